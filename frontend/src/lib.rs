@@ -1,0 +1,1 @@
+//! The SQL lexer, grammar and binder of weir.

@@ -1,0 +1,1 @@
+//! The typed plans, passes and programs of weir.

@@ -1,0 +1,1 @@
+//! Runs the compiled programs of weir: sources, formats, operators and sinks.

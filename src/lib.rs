@@ -1,0 +1,1 @@
+//! Streaming SQL for logs, compiled to machine code.
