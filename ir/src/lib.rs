@@ -1,1 +1,29 @@
-//! The typed plans, passes and programs of weir.
+//! What a query means, and how it is to be run.
+//!
+//! The binder produces a [`Plan`]: trees of relational [`Node`]s over typed [`Expr`]essions. This
+//! crate does no I/O, and knows nothing of SQL's spellings or of Cranelift.
+
+#![forbid(unsafe_code)]
+
+mod aggregate;
+mod expr;
+mod function;
+pub mod layout;
+mod plan;
+mod print;
+mod source;
+mod types;
+mod verify;
+
+pub use aggregate::{Aggregate, AggregateCall};
+pub use expr::{Arithmetic, CastMode, Comparison, Expr, Literal, Op};
+pub use function::{Definition, Function, Nulls, Parameter, Returns, Section};
+pub use plan::{
+    Column, ColumnId, GroupWindow, Node, Operation, Output, OutputColumn, Plan, SortKey,
+};
+pub use source::{Field, Guess, Path, Reading, Schema, SchemaColumn, Source, SourceId};
+pub use types::{Interval, Kind, Kinds, Type};
+pub use verify::verify;
+
+/// How deeply SQL or data may nest.
+pub const MAX_NESTING: usize = 256;

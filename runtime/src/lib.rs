@@ -1,1 +1,6 @@
-//! Runs the compiled programs of weir: sources, formats, operators and sinks.
+//! Runs a compiled program: sources, formats, operators, functions and sinks.
+//!
+//! This crate knows neither SQL nor Cranelift, so a program that links only it holds no compiler.
+
+pub mod row;
+pub mod value;

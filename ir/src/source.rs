@@ -1,0 +1,105 @@
+//! Where rows come from, what a sample of them showed, and what a query reads from each.
+
+use crate::Type;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SourceId(pub u32);
+
+impl SourceId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// An input as the query names it. The host decides which bytes that means.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    /// The stream's name, or its path if it has no other.
+    pub name: String,
+    /// A file or a glob, if the query gives one.
+    pub path: Option<String>,
+    /// The declaration's options about reading, such as `format`, with lower-case names.
+    pub options: Vec<(String, String)>,
+    /// The declared columns, in order. They name the fields of a file that has no header.
+    pub declared: Vec<(String, Type)>,
+}
+
+/// The keys that lead to a value, from the top of the record. Flat formats have one.
+pub type Path = Vec<String>;
+
+/// One thing that a scan takes from each record.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Field {
+    /// The value at `path`, or NULL if there is none. Of type `Any`.
+    Value { path: Path, reading: Reading },
+    /// A JSON object of the top-level keys outside `known`, or NULL if there are none.
+    Rest { known: Vec<String> },
+    /// The name of the record's file.
+    File,
+    /// The record's own text, without its line ending.
+    Line,
+}
+
+impl Field {
+    pub fn ty(&self) -> Type {
+        match self {
+            Self::Value { .. } => Type::Any,
+            Self::Rest { .. } => Type::Json,
+            Self::File | Self::Line => Type::Varchar,
+        }
+    }
+}
+
+/// How a value's spelling decides its kind. No reading finds timestamps: expressions do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reading {
+    /// JSON values have their own kinds. In untyped formats, what is spelt as a number is one.
+    Inferred,
+    /// As `Inferred`, but numbers with a fraction are decimals. For declared `DECIMAL`s.
+    Exact,
+    /// JSON values have their own kinds. In untyped formats all is text, so `1.10` stays `1.10`.
+    Textual,
+    /// Every value but NULL is text, spelt as in the record. For declared `VARCHAR`s.
+    Verbatim,
+}
+
+/// What a sample of a source showed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Schema {
+    /// In order of first appearance, an object before the columns inside it.
+    pub columns: Vec<SchemaColumn>,
+    /// The column that holds event time. Several, to be tried in order, if the files differ.
+    pub time: Vec<Path>,
+    /// Whether records can have keys that the sample lacked.
+    pub open: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SchemaColumn {
+    pub path: Path,
+    pub guess: Guess,
+}
+
+/// What most of a column's sampled values looked like. It binds no later value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guess {
+    /// Nothing but NULLs was seen.
+    Unknown,
+    Boolean,
+    /// Numbers, or text that spells them.
+    Number,
+    Text,
+    /// Text that spells a date and a time. Epoch numbers are `Number`s.
+    Timestamp,
+    Object,
+    Array,
+}
+
+impl Guess {
+    pub fn reading(self) -> Reading {
+        match self {
+            Self::Text | Self::Timestamp => Reading::Textual,
+            _ => Reading::Inferred,
+        }
+    }
+}

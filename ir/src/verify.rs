@@ -1,0 +1,178 @@
+//! Checks what code generation takes on trust. A failure is a bug in weir, not in the query.
+//!
+//! - A column is defined once, and read only where it is in scope, with the type it was given.
+//! - Each node has as many inputs as its operation takes.
+//! - Each expression has the arguments, and the type, that its operation documents.
+
+use std::collections::HashSet;
+
+use crate::print::Names;
+use crate::{AggregateCall, ColumnId, Expr, Node, Op, Operation, Plan, Type};
+
+/// Says what is wrong with `plan`, if anything is.
+pub fn verify(plan: &Plan) -> Result<(), String> {
+    let mut verifier = Verifier {
+        plan,
+        defined: HashSet::new(),
+    };
+    for output in &plan.outputs {
+        let scope = verifier.node(&output.node)?;
+        verifier.in_scope(&scope, output.columns.iter().map(|column| column.column))?;
+    }
+    Ok(())
+}
+
+struct Verifier<'a> {
+    plan: &'a Plan,
+    defined: HashSet<ColumnId>,
+}
+
+impl Verifier<'_> {
+    fn names(&self) -> Names<'_> {
+        Names(&self.plan.columns)
+    }
+
+    fn ty(&self, column: ColumnId) -> Option<Type> {
+        self.plan
+            .columns
+            .get(column.index())
+            .map(|column| column.ty)
+    }
+
+    /// Returns the columns of the node's rows.
+    fn node(&mut self, node: &Node) -> Result<HashSet<ColumnId>, String> {
+        let mut scope = HashSet::new();
+        for input in &node.inputs {
+            let columns = self.node(input)?;
+            scope = if scope.is_empty() {
+                columns
+            } else {
+                &scope | &columns
+            };
+        }
+        let operation = &node.operation;
+        let leaf = matches!(operation, Operation::Scan { .. } | Operation::Single);
+        if node.inputs.len() != usize::from(!leaf) {
+            return Err(format!("{} inputs to {operation:?}", node.inputs.len()));
+        }
+        self.in_scope(&scope, operation.reads())?;
+        operation
+            .exprs()
+            .into_iter()
+            .flat_map(Expr::walk)
+            .try_for_each(|expr| self.expr(expr))?;
+        if !self.is_well_typed(operation) {
+            return Err(format!("wrong types in {operation:?}"));
+        }
+        if !operation.passes_columns() {
+            scope.clear();
+        }
+        for column in operation.defines() {
+            if !self.defined.insert(column) {
+                return Err(format!("{} is defined twice", self.names().column(column)));
+            }
+            scope.insert(column);
+        }
+        Ok(scope)
+    }
+
+    fn in_scope(
+        &self,
+        scope: &HashSet<ColumnId>,
+        columns: impl IntoIterator<Item = ColumnId>,
+    ) -> Result<(), String> {
+        match columns.into_iter().find(|column| !scope.contains(column)) {
+            Some(column) => Err(format!("{} is not in scope", self.names().column(column))),
+            None => Ok(()),
+        }
+    }
+
+    fn is_well_typed(&self, operation: &Operation) -> bool {
+        let holds = |column, ty| self.ty(column).is_some_and(|declared| declared.admits(ty));
+        let is_time = |column| self.ty(column) == Some(Type::Timestamp);
+        match operation {
+            Operation::Scan { source, fields } => {
+                source.index() < self.plan.sources.len()
+                    && fields
+                        .iter()
+                        .all(|(column, field)| holds(*column, field.ty()))
+            }
+            Operation::Filter(predicate) => Type::Boolean.admits(predicate.ty),
+            Operation::Map { column, value } => holds(*column, value.ty),
+            Operation::Clock { column, value } => is_time(*column) && holds(*column, value.ty),
+            Operation::Aggregate {
+                keys,
+                aggregates,
+                window,
+            } => {
+                keys.iter().all(|(column, key)| holds(*column, key.ty))
+                    && aggregates
+                        .iter()
+                        .all(|(id, call)| holds(*id, call.ty()) && is_sound(call))
+                    && window
+                        .iter()
+                        .all(|window| is_time(window.time) && is_time(window.end))
+            }
+            Operation::Reorder { time } => is_time(*time),
+            Operation::Single | Operation::Sort { .. } | Operation::Limit { .. } => true,
+        }
+    }
+
+    fn expr(&self, expr: &Expr) -> Result<(), String> {
+        let types: Vec<_> = expr.args.iter().map(|arg| arg.ty).collect();
+        let all = |ty: Type| types.iter().all(|&arg| ty.admits(arg));
+        let boolean = expr.ty == Type::Boolean;
+        let sound = match (&expr.op, types.as_slice()) {
+            (Op::Column(column), []) => self.ty(*column) == Some(expr.ty),
+            (Op::Literal(literal), []) => expr.ty.admits(literal.ty()),
+            (Op::Parameter(_), []) => expr.ty == Type::Any,
+            (Op::Arithmetic(operator), &[left, right]) => operator
+                .result(left, right)
+                .is_some_and(|result| expr.ty.admits(result)),
+            (Op::Compare(_), &[left, right]) => boolean && comparable(left, right),
+            (Op::In, [first, rest @ ..]) => {
+                boolean && rest.iter().all(|&ty| comparable(*first, ty))
+            }
+            (Op::And | Op::Or, [_, ..]) | (Op::Not, [_]) => boolean && all(Type::Boolean),
+            (Op::IsNull, [_]) => boolean,
+            (Op::Case, [arms @ .., otherwise]) => {
+                let sound_arm = |arm: &[Type]| matches!(arm, [when, then] if Type::Boolean.admits(*when) && expr.ty.admits(*then));
+                arms.chunks(2).all(sound_arm) && expr.ty.admits(*otherwise)
+            }
+            (Op::Coalesce, [_, ..]) => all(expr.ty),
+            (Op::Cast(_), [_]) => !matches!(expr.ty, Type::Any | Type::Null),
+            (Op::Call(function), _) => {
+                let definition = function.definition();
+                let wanted = (0..).map_while(|index| definition.parameter(index));
+                definition.accepts_count(types.len())
+                    && types
+                        .iter()
+                        .zip(wanted)
+                        .all(|(&ty, wanted)| wanted.ty().admits(ty))
+            }
+            _ => false,
+        };
+        let complaint = || format!("{:?} cannot give {} from {types:?}", expr.op, expr.ty);
+        sound.then_some(()).ok_or_else(complaint)
+    }
+}
+
+fn comparable(left: Type, right: Type) -> bool {
+    left.admits(right) || right.admits(left) || (left.is_numeric() && right.is_numeric())
+}
+
+fn is_sound(call: &AggregateCall) -> bool {
+    let parameters = call.function.parameters();
+    let counts_rows = call.function == crate::Aggregate::Count && call.args.is_empty();
+    (counts_rows || call.args.len() == parameters.len())
+        && call
+            .args
+            .iter()
+            .zip(parameters)
+            .all(|(arg, wanted)| wanted.ty().admits(arg.ty))
+        && call
+            .filter
+            .iter()
+            .all(|filter| Type::Boolean.admits(filter.ty))
+        && (!call.function.takes_setting() || call.args[1].is_constant())
+}

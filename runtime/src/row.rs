@@ -1,0 +1,178 @@
+//! Rows between pipelines: self-contained runs of bytes, with no pointers in them.
+//!
+//! A row is a [`Header`], a [`Cell`] per column, and then the text of its cells, which find it by
+//! offset from the row's start. So one `memcpy` moves a row to another batch, a file or a machine.
+
+use crate::value::{Cell, Value};
+
+/// How many readable bytes follow any text that a kernel sees, so that a wide load is always safe.
+pub const PADDING: usize = 64;
+
+/// Orders rows by where they stood in the input.
+pub type Position = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Header {
+    /// The row's bytes in all.
+    pub size: u32,
+    /// 1, or -1 for a row that takes back an earlier one.
+    pub weight: i32,
+    /// Event time, or zero where there is no clock.
+    pub time: i64,
+    pub position: Position,
+}
+
+impl Header {
+    pub const SIZE: usize = size_of::<Self>();
+
+    pub fn new(time: i64, position: Position) -> Self {
+        Self {
+            size: 0,
+            weight: 1,
+            time,
+            position,
+        }
+    }
+
+    #[inline]
+    fn write(self, row: &mut [u8]) {
+        row[..4].copy_from_slice(&self.size.to_le_bytes());
+        row[4..8].copy_from_slice(&self.weight.to_le_bytes());
+        row[8..16].copy_from_slice(&self.time.to_le_bytes());
+        row[16..24].copy_from_slice(&self.position.to_le_bytes());
+    }
+}
+
+/// One row of a [`Batch`].
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    /// From the start of the row to the end of its batch.
+    bytes: &'a [u8],
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    fn field<const N: usize>(self, at: usize) -> &'a [u8; N] {
+        self.bytes[at..]
+            .first_chunk()
+            .expect("a row holds its header and its cells")
+    }
+
+    #[inline]
+    pub fn header(self) -> Header {
+        let head = Row {
+            bytes: self.field::<{ Header::SIZE }>(0),
+        };
+        Header {
+            size: u32::from_le_bytes(*head.field(0)),
+            weight: i32::from_le_bytes(*head.field(4)),
+            time: i64::from_le_bytes(*head.field(8)),
+            position: u64::from_le_bytes(*head.field(16)),
+        }
+    }
+
+    #[inline]
+    pub fn cell(self, column: usize) -> Cell {
+        Cell::from_bytes(self.field(Header::SIZE + column * Cell::SIZE))
+    }
+
+    /// The value in `column`, which the row must have.
+    #[inline(always)]
+    pub(crate) fn get(self, column: usize) -> Value<'a> {
+        self.cell(column).decode(|offset, len| {
+            // SAFETY: a cell's text was copied into its row whole, from a `str`.
+            unsafe { str::from_utf8_unchecked(&self.bytes[offset as usize..][..len]) }
+        })
+    }
+
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.bytes[..self.header().size as usize]
+    }
+}
+
+/// Rows of one shape, end to end.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    bytes: Vec<u8>,
+}
+
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The bytes in use, which is also the offset of the next row.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+    }
+
+    #[inline]
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        let mut rest = self.bytes.as_slice();
+        std::iter::from_fn(move || {
+            let row = (!rest.is_empty()).then_some(Row { bytes: rest })?;
+            rest = &rest[row.header().size as usize..];
+            Some(row)
+        })
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: Row<'_>) {
+        self.bytes.extend_from_slice(row.bytes());
+    }
+
+    /// Starts a row of `columns` NULLs. It is part of the batch only once it is finished.
+    #[inline]
+    pub fn build(&mut self, columns: usize) -> RowBuilder<'_> {
+        let start = self.bytes.len();
+        self.bytes
+            .resize(start + Header::SIZE + columns * Cell::SIZE, 0);
+        RowBuilder {
+            bytes: &mut self.bytes,
+            start,
+            columns,
+        }
+    }
+}
+
+/// A row whose columns can be set in any order, and set again.
+pub struct RowBuilder<'a> {
+    bytes: &'a mut Vec<u8>,
+    /// Where the row starts, and where the batch ends if the row is dropped.
+    start: usize,
+    columns: usize,
+}
+
+impl RowBuilder<'_> {
+    #[inline]
+    pub fn set(&mut self, column: usize, value: Value<'_>) {
+        assert!(column < self.columns);
+        let cell = Cell::encode(value, |text| {
+            let offset = self.bytes.len() - self.start;
+            self.bytes.extend_from_slice(text.as_bytes());
+            offset as u64
+        });
+        let at = self.start + Header::SIZE + column * Cell::SIZE;
+        self.bytes[at..at + Cell::SIZE].copy_from_slice(&cell.to_bytes());
+    }
+
+    #[inline]
+    pub fn finish(mut self, header: Header) {
+        let size = (self.bytes.len() - self.start) as u32;
+        Header { size, ..header }.write(&mut self.bytes[self.start..]);
+        self.start = self.bytes.len();
+    }
+}
+
+impl Drop for RowBuilder<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.bytes.truncate(self.start);
+    }
+}
