@@ -7,6 +7,8 @@
 //! Besides its columns every row has a *position*, which orders it among the rows of its source.
 //! A group has the position of its first row. Ties are always broken by position.
 
+use std::collections::HashSet;
+
 use crate::{AggregateCall, Expr, Field, Source, SourceId, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -83,8 +85,8 @@ pub enum Operation {
     Single,
     /// Keeps the rows for which the predicate is true.
     Filter(Expr),
-    /// Adds a column.
-    Map { column: ColumnId, value: Expr },
+    /// Adds columns. Each may read the ones before it.
+    Map(Vec<(ColumnId, Expr)>),
     /// Adds the timestamp column that is event time from here on, and that watermarks speak of.
     /// A row whose time is NULL is rejected. If nothing reads the column, the node is pruned.
     Clock { column: ColumnId, value: Expr },
@@ -162,7 +164,8 @@ impl Operation {
     pub fn defines(&self) -> Vec<ColumnId> {
         match self {
             Self::Scan { fields, .. } => fields.iter().map(|field| field.0).collect(),
-            Self::Map { column, .. } | Self::Clock { column, .. } => vec![*column],
+            Self::Map(columns) => columns.iter().map(|column| column.0).collect(),
+            Self::Clock { column, .. } => vec![*column],
             Self::Aggregate {
                 keys,
                 aggregates,
@@ -183,6 +186,10 @@ impl Operation {
     pub fn reads(&self) -> Vec<ColumnId> {
         let mut columns: Vec<_> = self.exprs().into_iter().flat_map(Expr::columns).collect();
         match self {
+            Self::Map(own) => {
+                let own: HashSet<_> = own.iter().map(|column| column.0).collect();
+                columns.retain(|column| !own.contains(column));
+            }
             Self::Aggregate {
                 window: Some(window),
                 ..
@@ -196,9 +203,8 @@ impl Operation {
 
     pub fn exprs(&self) -> Vec<&Expr> {
         match self {
-            Self::Filter(value) | Self::Map { value, .. } | Self::Clock { value, .. } => {
-                vec![value]
-            }
+            Self::Filter(value) | Self::Clock { value, .. } => vec![value],
+            Self::Map(columns) => columns.iter().map(|column| &column.1).collect(),
             Self::Aggregate {
                 keys,
                 aggregates,
@@ -213,9 +219,8 @@ impl Operation {
 
     pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
         match self {
-            Self::Filter(value) | Self::Map { value, .. } | Self::Clock { value, .. } => {
-                vec![value]
-            }
+            Self::Filter(value) | Self::Clock { value, .. } => vec![value],
+            Self::Map(columns) => columns.iter_mut().map(|column| &mut column.1).collect(),
             Self::Aggregate {
                 keys,
                 aggregates,

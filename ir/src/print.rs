@@ -48,7 +48,7 @@ impl Plan {
             }
             Operation::Single => "Single".into(),
             Operation::Filter(predicate) => format!("Filter {}", names.expr(predicate)),
-            Operation::Map { column, value } => format!("Map {}", names.definition(*column, value)),
+            Operation::Map(columns) => format!("Map {}", names.definitions(columns)),
             Operation::Clock { column, value } => {
                 format!("Clock {}", names.definition(*column, value))
             }
@@ -57,7 +57,7 @@ impl Plan {
                 aggregates,
                 window,
             } => {
-                let keys = list(keys, |(column, key)| names.definition(*column, key));
+                let keys = names.definitions(keys);
                 let calls = list(aggregates, |(column, call)| {
                     format!("{} = {}", names.column(*column), names.aggregate(call))
                 });
@@ -104,6 +104,10 @@ impl Names<'_> {
 
     pub fn definition(self, column: ColumnId, value: &Expr) -> String {
         format!("{} = {}", self.column(column), self.expr(value))
+    }
+
+    pub fn definitions(self, columns: &[(ColumnId, Expr)]) -> String {
+        list(columns, |(column, value)| self.definition(*column, value))
     }
 
     pub fn field(self, column: ColumnId, field: &Field) -> String {

@@ -98,7 +98,7 @@ impl Verifier<'_> {
                         .all(|(column, field)| holds(*column, field.ty()))
             }
             Operation::Filter(predicate) => Type::Boolean.admits(predicate.ty),
-            Operation::Map { column, value } => holds(*column, value.ty),
+            Operation::Map(columns) => columns.iter().all(|(id, value)| holds(*id, value.ty)),
             Operation::Clock { column, value } => is_time(*column) && holds(*column, value.ty),
             Operation::Aggregate {
                 keys,
