@@ -3,4 +3,5 @@
 //! This crate knows neither SQL nor Cranelift, so a program that links only it holds no compiler.
 
 pub mod row;
+pub mod time;
 pub mod value;

@@ -1,8 +1,14 @@
 //! One SQL value, as Rust sees it.
 
 mod cell;
+pub mod exact;
+pub mod number;
+mod order;
+mod print;
 
 pub use cell::Cell;
+pub use order::order;
+pub use print::print;
 pub use weir_ir::Interval;
 use weir_ir::Kind;
 
@@ -52,5 +58,16 @@ impl Value<'_> {
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
+    }
+
+    /// The double nearest to a number of any kind.
+    #[inline]
+    pub fn to_f64(self) -> Option<f64> {
+        match self {
+            Self::Double(value) => Some(value),
+            Self::Integer(value) => Some(value as f64),
+            Self::Numeral(text) => fast_float2::parse(text).ok(),
+            _ => exact::Exact::from_value(self).map(exact::Exact::to_f64),
+        }
     }
 }

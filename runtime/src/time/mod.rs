@@ -1,0 +1,135 @@
+//! Instants and calendars: reading times, zones, and arithmetic that follows the wall clock.
+
+mod civil;
+mod quick;
+mod recognize;
+mod scanner;
+#[cfg(test)]
+mod tests;
+mod written;
+mod zone;
+
+pub use civil::{Civil, MONTHS, WEEKDAYS};
+pub use zone::Zone;
+
+use crate::value::Interval;
+use written::Written;
+
+/// What a run assumes about time.
+#[derive(Clone, Debug)]
+pub struct Calendar {
+    zone: Zone,
+    now: i64,
+    /// The last date that one written without a year can be. If there is none, it is tomorrow.
+    latest: Option<Civil>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ParsedTime {
+    pub nanos: i64,
+    /// Where the two digits of the seconds are, if changing them, and the up to nine digits after
+    /// a `.` or `,` that follows, changes the instant by just that much.
+    pub seconds_at: Option<usize>,
+}
+
+impl Default for Calendar {
+    fn default() -> Self {
+        Self {
+            zone: Zone::UTC,
+            now: clock(),
+            latest: None,
+        }
+    }
+}
+
+impl Calendar {
+    /// A calendar in a zone that [`Zone::named`] knows.
+    pub fn new(zone: &str) -> Result<Self, String> {
+        Ok(Self {
+            zone: Zone::named(zone)?,
+            ..Self::default()
+        })
+    }
+
+    pub fn with_now(self, now: i64) -> Self {
+        Self { now, ..self }
+    }
+
+    /// Dates without a year are in `year`.
+    pub fn with_year(self, year: i32) -> Self {
+        self.with_first_month(year, 1)
+    }
+
+    /// Dates without a year are in the twelve months that start with this one.
+    pub fn with_first_month(self, year: i32, month: u32) -> Self {
+        let latest = Some(Civil::date(year.saturating_add(1), month, 0));
+        Self { latest, ..self }
+    }
+
+    /// Dates without a year are in the year up to `time`, which is when their file last changed.
+    pub fn with_last_change(self, time: i64) -> Self {
+        let latest = Some(self.day_after(time));
+        Self { latest, ..self }
+    }
+
+    pub fn zone(&self) -> &Zone {
+        &self.zone
+    }
+
+    /// When the run began.
+    pub fn now(&self) -> i64 {
+        self.now
+    }
+
+    /// The instant that all of `text` spells, with both a date and a time.
+    #[inline]
+    pub fn parse(&self, text: &str) -> Option<ParsedTime> {
+        match quick::read(text) {
+            Some(written) => written.resolve(self),
+            None => self.read(text).filter(|it| it.has_time)?.resolve(self),
+        }
+    }
+
+    /// The same, or the start of a bare date.
+    pub fn parse_time_or_date(&self, text: &str) -> Option<i64> {
+        let written = quick::read(text).or_else(|| self.read(text))?;
+        Some(written.resolve(self)?.nanos)
+    }
+
+    /// The day from the epoch that `text` spells, or that its instant falls on.
+    pub fn parse_date(&self, text: &str) -> Option<i32> {
+        let written = quick::read(text).or_else(|| self.read(text))?;
+        let civil = match written.has_time {
+            true => self.zone.civil(written.resolve(self)?.nanos),
+            false => written.civil(self)?,
+        };
+        civil.days().try_into().ok()
+    }
+
+    fn read<'a>(&self, text: &'a str) -> Option<Written<'a>> {
+        recognize::read(text)
+    }
+
+    /// A day's grace covers a writer whose clock or zone is ahead.
+    fn day_after(&self, time: i64) -> Civil {
+        self.zone.civil(time.saturating_add(Interval::DAY))
+    }
+
+    fn assumed_year(&self, month: u32, day: u32) -> i32 {
+        // Live input outlasts the day on which the run began, so this cannot use `now`.
+        let latest = self.latest.unwrap_or_else(|| self.day_after(clock()));
+        latest.year - i32::from((month, day) > (latest.month, latest.day))
+    }
+}
+
+fn clock() -> i64 {
+    jiff::Timestamp::now().as_nanosecond() as i64
+}
+
+/// The instant so many seconds and nanoseconds from the epoch, if it is in range.
+#[inline]
+fn join(seconds: i64, nanos: u32) -> Option<i64> {
+    (i128::from(seconds) * i128::from(Interval::SECOND) + i128::from(nanos))
+        .try_into()
+        .ok()
+}
