@@ -87,6 +87,14 @@ impl Aggregate {
         }
     }
 
+    pub fn depends_on_order(self) -> bool {
+        use Aggregate::{ArgMax, ArgMin, FirstValue, LastValue, List, StringAgg};
+        matches!(
+            self,
+            FirstValue | LastValue | ArgMin | ArgMax | StringAgg | List
+        )
+    }
+
     /// Whether the second argument is a setting, the same for every row.
     pub fn takes_setting(self) -> bool {
         matches!(

@@ -16,6 +16,8 @@ pub enum Op {
     Literal(Literal),
     /// A `$name`, of type `Any`: its text is read as a CSV field is, when the run starts.
     Parameter(String),
+    /// In a program only: a value that is computed once, when the run starts.
+    Constant(usize),
     /// Two numbers, or one of the sums of times that [`Arithmetic::result`] lists.
     Arithmetic(Arithmetic),
     /// Two numbers of any types, two values of one type, or an `Any` and any other value.
@@ -241,6 +243,26 @@ impl Expr {
 
     pub fn columns(&self) -> impl Iterator<Item = ColumnId> {
         self.walk().filter_map(Self::as_column)
+    }
+
+    /// Replaces each column for which `definition` has an expression.
+    pub fn substitute<'a>(&mut self, definition: &impl Fn(ColumnId) -> Option<&'a Self>) {
+        self.rewrite(&mut |expr| {
+            if let Some(value) = expr.as_column().and_then(definition) {
+                *expr = value.clone();
+            }
+        });
+    }
+
+    /// Whether evaluating it might reject or report the row.
+    pub fn can_fail(&self) -> bool {
+        use Function::{Contains, EndsWith, InferNumber, InferTimestamp, StartsWith};
+        self.walk().any(|expr| match expr.op {
+            Op::Cast(mode) => mode != CastMode::Try && expr.ty != Type::Varchar,
+            Op::Call(Contains | EndsWith | InferNumber | InferTimestamp | StartsWith) => false,
+            Op::Call(_) | Op::Arithmetic(_) => true,
+            _ => false,
+        })
     }
 
     /// Whether the value is the same for every row of a run.

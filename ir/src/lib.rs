@@ -1,7 +1,8 @@
 //! What a query means, and how it is to be run.
 //!
-//! The binder produces a [`Plan`]: trees of relational [`Node`]s over typed [`Expr`]essions. This
-//! crate does no I/O, and knows nothing of SQL's spellings or of Cranelift.
+//! The binder produces a [`Plan`]: trees of relational [`Node`]s over typed [`Expr`]essions. Then
+//! [`optimize`] rewrites it, and [`program::lower`] cuts it into the pipelines that are compiled.
+//! This crate does no I/O, and knows nothing of SQL's spellings or of Cranelift.
 
 #![forbid(unsafe_code)]
 
@@ -9,8 +10,10 @@ mod aggregate;
 mod expr;
 mod function;
 pub mod layout;
+mod pass;
 mod plan;
 mod print;
+pub mod program;
 mod source;
 mod types;
 mod verify;
@@ -18,6 +21,7 @@ mod verify;
 pub use aggregate::{Aggregate, AggregateCall};
 pub use expr::{Arithmetic, CastMode, Comparison, Expr, Literal, Op};
 pub use function::{Definition, Function, Nulls, Parameter, Returns, Section};
+pub use pass::optimize;
 pub use plan::{
     Column, ColumnId, GroupWindow, Node, Operation, Output, OutputColumn, Plan, SortKey,
 };

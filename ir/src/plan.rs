@@ -144,6 +144,16 @@ impl Node {
         }
     }
 
+    /// Moves the node out, leaving a placeholder.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::leaf(Operation::Single))
+    }
+
+    /// Replaces the node by its first input.
+    pub fn bypass(&mut self) {
+        *self = self.inputs.swap_remove(0);
+    }
+
     /// The columns of this node's rows.
     pub fn columns(&self) -> Vec<ColumnId> {
         let mut columns = Vec::new();

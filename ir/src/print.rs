@@ -153,6 +153,7 @@ impl Names<'_> {
             Op::Column(column) => self.column(*column),
             Op::Literal(literal) => literal.to_string(),
             Op::Parameter(name) => format!("${name}"),
+            Op::Constant(index) => format!("constant {index}"),
             Op::Arithmetic(operator) => infix(operator.symbol()),
             Op::Compare(comparison) => infix(comparison.symbol()),
             Op::And => infix("AND"),

@@ -1,0 +1,42 @@
+//! Removes every column that nothing reads. A field that is pruned from a scan is never converted.
+
+use std::collections::HashSet;
+
+use crate::{ColumnId, Node, Operation, Plan};
+
+pub fn prune_columns(plan: &mut Plan) {
+    for output in &mut plan.outputs {
+        let mut needed = output.columns.iter().map(|column| column.column).collect();
+        prune(&mut output.node, &mut needed);
+    }
+}
+
+/// Ids are unique in the plan, so one growing set serves the whole tree.
+fn prune(node: &mut Node, needed: &mut HashSet<ColumnId>) {
+    let mut idle = false;
+    match &mut node.operation {
+        Operation::Scan { fields, .. } => fields.retain(|field| needed.contains(&field.0)),
+        Operation::Map(columns) => {
+            for (column, value) in columns.iter().rev() {
+                if needed.contains(column) {
+                    needed.extend(value.columns());
+                }
+            }
+            columns.retain(|column| needed.contains(&column.0));
+            idle = columns.is_empty();
+        }
+        Operation::Clock { column, .. } => idle = !needed.contains(column),
+        Operation::Aggregate { aggregates, .. } => {
+            aggregates.retain(|aggregate| needed.contains(&aggregate.0));
+        }
+        _ => {}
+    }
+    if idle {
+        node.bypass();
+        return prune(node, needed);
+    }
+    needed.extend(node.operation.reads());
+    for input in &mut node.inputs {
+        prune(input, needed);
+    }
+}
