@@ -1,0 +1,5 @@
+//! JSON Lines: an object on each line.
+
+mod scan;
+
+pub use scan::skip_json;

@@ -1,0 +1,83 @@
+//! Input formats: where records end, what they mean, and the layout that most of them share.
+//!
+//! A format's [`Decoder`] is the authority on what a record means. Its learned [`Layout`] is a
+//! quicker way to the same values for the usual records. Nothing here does I/O.
+
+#![allow(dead_code)]
+
+mod detect;
+mod escape;
+mod flat;
+mod json;
+mod line;
+mod pieces;
+mod schema;
+mod tally;
+mod text;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use weir_ir::layout::Layout;
+use weir_ir::{Field, Schema, SchemaColumn};
+
+pub use detect::detect;
+pub use escape::unescape;
+pub use json::skip_json;
+pub use schema::merge_schemas;
+
+use crate::row::RowBuilder;
+use crate::time::Calendar;
+
+/// How one file is read, settled from its first bytes.
+pub trait Format: Send + Sync + Debug {
+    fn name(&self) -> &'static str;
+
+    /// Equal for two files exactly when one learned layout and one decoder serve both.
+    fn signature(&self) -> String;
+
+    /// The length of the longest prefix of `bytes` (which starts at a record) that is whole
+    /// records, or 0 if there is none. It runs serially on every block, so it must be very quick.
+    ///
+    /// What is left at the end of the input goes to the decoder as it is, with a line ending.
+    fn frame(&self, bytes: &[u8]) -> usize;
+
+    fn decoder(&self, fields: &[Field]) -> Box<dyn Decoder>;
+
+    /// Learns from whole records, line endings included. Blank and bad ones are ignored. `None` if
+    /// no layout is worth having.
+    fn learn(&self, fields: &[Field], records: &[&str]) -> Option<Layout>;
+
+    /// The columns that the first of these whole records show.
+    fn survey(&self, text: &str, calendar: &Calendar) -> Schema;
+
+    /// The first record's value at `path`, matched exactly or else ignoring case: for names that
+    /// the sample lacked.
+    fn find(&self, text: &str, path: &[String], calendar: &Calendar) -> Option<SchemaColumn>;
+}
+
+/// Reads any record of a format, whatever its layout.
+pub trait Decoder: Send {
+    /// Decodes the record at the start of `text` (whole records, ending in `\n`), setting column
+    /// `i` of `row` for field `i`. Returns the record's length in bytes (at least 1, line ending
+    /// included) and what it was.
+    ///
+    /// [`Field::File`] and [`Field::Line`] are the caller's job, in decoders and layouts alike.
+    fn decode(&mut self, text: &str, row: &mut RowBuilder) -> (usize, Decoded);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Decoded {
+    Row,
+    /// Nothing to use and nothing to report, such as an empty line.
+    Blank,
+    /// Why the record cannot be used. The row may be partly set.
+    Bad(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Detected {
+    pub format: Arc<dyn Format>,
+    /// The bytes before the first record: a byte order mark, title lines and the header.
+    pub skip: usize,
+}

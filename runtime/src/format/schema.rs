@@ -1,0 +1,194 @@
+//! From sampled values to a [`Schema`]: a guess for each column, and the column that holds time.
+
+use weir_ir::{Guess, Path, Schema, SchemaColumn};
+
+use super::tally::Tally;
+use crate::time::Calendar;
+use crate::value::Value;
+use crate::value::number::{infer, is_null_marker};
+
+/// A survey runs at every start, so it reads no further than these.
+const SURVEY_RECORDS: usize = 1000;
+const SURVEY_BYTES: usize = 256 << 10;
+
+/// Enough values to settle a column's guess.
+const QUORUM: usize = 100;
+
+/// The usual names of event time, the likeliest first, in lower case and without `_`, `-` or ` `.
+const TIME_NAMES: &str = "rowtime ts timestamp @timestamp @t time datetime eventtime \
+    eventtimestamp logtime realtimetimestamp timelocal timeiso8601 timemillis timestampms \
+    timeunixnano asctime t date epoch unixtime createdat created";
+
+/// Under these names, any number is better than no time at all.
+const PLAIN_TIME_NAMES: [&str; 4] = ["rowtime", "ts", "timestamp", "time"];
+
+/// Seconds from the epoch to 1973. A smaller number is more likely a duration.
+const MIN_EPOCH: f64 = 1e8;
+
+/// Calls `record` on the text from each surveyed record on. It returns that record's length.
+pub fn each_surveyed<'a>(text: &'a str, mut record: impl FnMut(&'a str) -> usize) {
+    let mut at = 0;
+    for _ in 0..SURVEY_RECORDS {
+        if at >= text.len().min(SURVEY_BYTES) {
+            break;
+        }
+        at += record(&text[at..]);
+    }
+}
+
+/// What the values of one column looked like.
+#[derive(Clone, Debug, Default)]
+pub struct Votes {
+    guesses: Tally<Guess>,
+    epochs: usize,
+    dates: usize,
+    /// Some value was digits such as `010`, so the column holds codes, and not amounts.
+    leading_zero: bool,
+}
+
+impl Votes {
+    pub fn add(&mut self, guess: Guess) {
+        if self.guesses.total() < QUORUM {
+            self.guesses.add(guess);
+        }
+    }
+
+    /// Votes for whatever `text` spells.
+    #[inline]
+    pub fn add_text(&mut self, text: &str, decimal_point: u8, calendar: &Calendar) {
+        if let [b'0', rest @ ..] = text.as_bytes() {
+            self.leading_zero |= !rest.is_empty() && rest.iter().all(u8::is_ascii_digit);
+        }
+        if self.guesses.total() < QUORUM && !is_null_marker(text.trim_ascii()) {
+            let guess = self.judge(text.trim_ascii(), decimal_point, calendar);
+            self.guesses.add(guess);
+        }
+    }
+
+    fn judge(&mut self, text: &str, decimal_point: u8, calendar: &Calendar) -> Guess {
+        let size = match infer(text, decimal_point, false) {
+            Value::Integer(number) => number as f64,
+            Value::Double(number) => number,
+            Value::Numeral(_) => 0.0,
+            _ if !text.bytes().any(|byte| byte.is_ascii_digit()) => return Guess::Text,
+            _ if calendar.parse(text).is_some() => return Guess::Timestamp,
+            _ => {
+                self.dates += usize::from(calendar.parse_date(text).is_some());
+                return Guess::Text;
+            }
+        };
+        self.epochs += usize::from(size >= MIN_EPOCH);
+        Guess::Number
+    }
+
+    pub fn guess(&self) -> Guess {
+        match self.guesses.commonest() {
+            Some(Guess::Number) if self.leading_zero => Guess::Text,
+            guess => guess.unwrap_or(Guess::Unknown),
+        }
+    }
+
+    fn is_most(&self, count: usize) -> bool {
+        2 * count > self.guesses.total()
+    }
+}
+
+/// The schema of `columns`. It is `open` if records can have others.
+pub fn from_votes(columns: Vec<(Path, Votes)>, open: bool) -> Schema {
+    let time = time_column(&columns).cloned().into_iter().collect();
+    let column = |(path, votes): (Path, Votes)| SchemaColumn {
+        path,
+        guess: votes.guess(),
+    };
+    Schema {
+        columns: columns.into_iter().map(column).collect(),
+        time,
+        open,
+    }
+}
+
+fn time_column(columns: &[(Path, Votes)]) -> Option<&Path> {
+    // Beside a time of day, a date alone would put every row at midnight.
+    let has_time_of_day = columns
+        .iter()
+        .any(|(path, votes)| plain_name(path) == "time" && votes.guess() == Guess::Text);
+    let ranked = columns.iter().filter_map(|(path, votes)| {
+        let name = plain_name(path);
+        let usual = TIME_NAMES.split(' ').position(|usual| usual == name);
+        let tier = match votes.guess() {
+            Guess::Timestamp if usual.is_some() => 0,
+            Guess::Number if usual.is_some() && votes.is_most(votes.epochs) => 0,
+            Guess::Timestamp => 1,
+            Guess::Text if votes.is_most(votes.dates) && !has_time_of_day => 2,
+            Guess::Number if path.len() == 1 && PLAIN_TIME_NAMES.contains(&name.as_str()) => 3,
+            _ => return None,
+        };
+        Some(((tier, path.len(), usual.unwrap_or(usize::MAX)), path))
+    });
+    ranked.min_by_key(|&(rank, _)| rank).map(|(_, path)| path)
+}
+
+fn plain_name(path: &Path) -> String {
+    let last = path.last().map_or("", String::as_str);
+    last.replace(['_', '-', ' '], "").to_ascii_lowercase()
+}
+
+pub fn same_ignoring_case(left: &str, right: &str) -> bool {
+    if left.is_ascii() && right.is_ascii() {
+        return left.eq_ignore_ascii_case(right);
+    }
+    left.to_lowercase() == right.to_lowercase()
+}
+
+/// The schema of files that are read as one source.
+pub fn merge_schemas(schemas: &[Schema]) -> Schema {
+    let mut merged = Schema::default();
+    for schema in schemas {
+        merged.open |= schema.open;
+        for column in &schema.columns {
+            match counterpart(&merged, schema, &column.path) {
+                Some(index) => {
+                    let guess = &mut merged.columns[index].guess;
+                    *guess = merge_guesses(*guess, column.guess);
+                }
+                None => merged.columns.push(column.clone()),
+            }
+        }
+        for path in &schema.time {
+            let index = counterpart(&merged, schema, path);
+            let path = index.map_or(path, |index| &merged.columns[index].path);
+            if !merged.time.contains(path) {
+                merged.time.push(path.clone());
+            }
+        }
+    }
+    merged
+}
+
+/// The column of `merged` that reads `path` in a file of `schema`. Only headers ignore case.
+fn counterpart(merged: &Schema, schema: &Schema, path: &Path) -> Option<usize> {
+    let exact =
+        |within: &Schema, path: &Path| within.columns.iter().position(|it| it.path == *path);
+    let loosely = |column: &SchemaColumn| match (column.path.as_slice(), path.as_slice()) {
+        ([left], [right]) => {
+            same_ignoring_case(left, right) && exact(schema, &column.path).is_none()
+        }
+        _ => false,
+    };
+    match exact(merged, path) {
+        None if !schema.open => merged.columns.iter().position(loosely),
+        index => index,
+    }
+}
+
+fn merge_guesses(left: Guess, right: Guess) -> Guess {
+    use Guess::{Array, Number, Object, Text, Timestamp, Unknown};
+    match (left, right) {
+        _ if left == right => left,
+        (Unknown, guess) | (guess, Unknown) => guess,
+        (Timestamp, Number) | (Number, Timestamp) => Timestamp,
+        (Object, _) | (_, Object) => Object,
+        (Array, _) | (_, Array) => Array,
+        _ => Text,
+    }
+}
