@@ -1,1 +1,13 @@
-//! The SQL lexer, grammar and binder of weir.
+//! SQL text to a plan: lexer, grammar, binder and diagnostics.
+//!
+//! One grammar accepts standard SQL and the streaming dialects, and the dialects end here. This
+//! crate does no I/O.
+
+#![forbid(unsafe_code)]
+
+pub mod ast;
+mod diagnostic;
+mod syntax;
+
+pub use diagnostic::{Diagnostic, Span};
+pub use syntax::{parse, parse_expression};

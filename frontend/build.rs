@@ -1,0 +1,9 @@
+//! Generates the parser from `src/syntax/grammar.lalrpop`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    lalrpop::Configuration::new()
+        .use_cargo_dir_conventions()
+        .emit_rerun_directives(true)
+        .emit_whitespace(false)
+        .process()
+}

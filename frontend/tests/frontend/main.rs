@@ -1,0 +1,6 @@
+//! The frontend's tests, as one binary.
+
+mod golden;
+mod mutation;
+mod precedence;
+mod syntax;
