@@ -3,8 +3,8 @@
 //! A format's [`Decoder`] is the authority on what a record means. Its learned [`Layout`] is a
 //! quicker way to the same values for the usual records. Nothing here does I/O.
 
-#![allow(dead_code)]
-
+mod access;
+mod csv;
 mod detect;
 mod escape;
 mod flat;
@@ -13,6 +13,8 @@ mod line;
 mod pieces;
 mod schema;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::fmt::Debug;

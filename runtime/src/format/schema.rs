@@ -1,10 +1,11 @@
 //! From sampled values to a [`Schema`]: a guess for each column, and the column that holds time.
 
-use weir_ir::{Guess, Path, Schema, SchemaColumn};
+use std::ops::RangeInclusive;
+
+use weir_ir::{Guess, Kind, Path, Schema, SchemaColumn};
 
 use super::tally::Tally;
 use crate::time::Calendar;
-use crate::value::Value;
 use crate::value::number::{infer, is_null_marker};
 
 /// A survey runs at every start, so it reads no further than these.
@@ -22,8 +23,8 @@ const TIME_NAMES: &str = "rowtime ts timestamp @timestamp @t time datetime event
 /// Under these names, any number is better than no time at all.
 const PLAIN_TIME_NAMES: [&str; 4] = ["rowtime", "ts", "timestamp", "time"];
 
-/// Seconds from the epoch to 1973. A smaller number is more likely a duration.
-const MIN_EPOCH: f64 = 1e8;
+/// From the seconds of 1973 to today's nanoseconds. A shorter number is more likely a duration.
+const EPOCH_DIGITS: RangeInclusive<usize> = 9..=19;
 
 /// Calls `record` on the text from each surveyed record on. It returns that record's length.
 pub fn each_surveyed<'a>(text: &'a str, mut record: impl FnMut(&'a str) -> usize) {
@@ -47,9 +48,23 @@ pub struct Votes {
 }
 
 impl Votes {
+    /// Whether only a leading zero can still change the guess.
+    fn is_settled(&self) -> bool {
+        self.guesses.total() >= QUORUM
+    }
+
     pub fn add(&mut self, guess: Guess) {
-        if self.guesses.total() < QUORUM {
+        if !self.is_settled() {
             self.guesses.add(guess);
+        }
+    }
+
+    /// Votes for a number, which the record spells as `text`.
+    pub fn add_number(&mut self, text: &str) {
+        if !self.is_settled() {
+            let whole_digits = text.bytes().take_while(u8::is_ascii_digit).count();
+            self.epochs += usize::from(EPOCH_DIGITS.contains(&whole_digits));
+            self.guesses.add(Guess::Number);
         }
     }
 
@@ -59,26 +74,20 @@ impl Votes {
         if let [b'0', rest @ ..] = text.as_bytes() {
             self.leading_zero |= !rest.is_empty() && rest.iter().all(u8::is_ascii_digit);
         }
-        if self.guesses.total() < QUORUM && !is_null_marker(text.trim_ascii()) {
-            let guess = self.judge(text.trim_ascii(), decimal_point, calendar);
-            self.guesses.add(guess);
+        let text = text.trim_ascii();
+        if self.is_settled() || is_null_marker(text) {
+            return;
         }
-    }
-
-    fn judge(&mut self, text: &str, decimal_point: u8, calendar: &Calendar) -> Guess {
-        let size = match infer(text, decimal_point, false) {
-            Value::Integer(number) => number as f64,
-            Value::Double(number) => number,
-            Value::Numeral(_) => 0.0,
-            _ if !text.bytes().any(|byte| byte.is_ascii_digit()) => return Guess::Text,
-            _ if calendar.parse(text).is_some() => return Guess::Timestamp,
-            _ => {
-                self.dates += usize::from(calendar.parse_date(text).is_some());
-                return Guess::Text;
-            }
-        };
-        self.epochs += usize::from(size >= MIN_EPOCH);
-        Guess::Number
+        if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+            self.add(Guess::Text);
+        } else if infer(text, decimal_point, false).kind() != Kind::Text {
+            self.add_number(text);
+        } else if calendar.parse(text).is_some() {
+            self.add(Guess::Timestamp);
+        } else {
+            self.dates += usize::from(calendar.parse_date(text).is_some());
+            self.add(Guess::Text);
+        }
     }
 
     pub fn guess(&self) -> Guess {

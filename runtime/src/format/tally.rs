@@ -23,11 +23,21 @@ impl<T: Copy + PartialEq> Tally<T> {
     const MAX_DISTINCT: usize = 32;
 
     pub fn add(&mut self, item: T) {
-        self.total += 1;
+        self.add_many(item, 1);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for &(item, times) in &other.counts {
+            self.add_many(item, times);
+        }
+    }
+
+    fn add_many(&mut self, item: T, times: usize) {
+        self.total += times;
         if let Some((_, count)) = self.counts.iter_mut().find(|(seen, _)| *seen == item) {
-            *count += 1;
+            *count += times;
         } else if self.counts.len() < Self::MAX_DISTINCT {
-            self.counts.push((item, 1));
+            self.counts.push((item, times));
         }
     }
 

@@ -1,0 +1,78 @@
+//! CSV and TSV, with any one-byte delimiter.
+
+mod decode;
+mod frame;
+mod learn;
+mod sniff;
+mod split;
+
+use weir_ir::layout::Layout;
+use weir_ir::{Field, Schema, SchemaColumn};
+
+pub use sniff::{Hints, is_delimiter, sniff};
+
+use self::decode::CsvDecoder;
+use super::flat::{self, Selection};
+use super::schema::{self, Votes};
+use super::{Decoded, Decoder, Format};
+use crate::time::Calendar;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Csv {
+    delimiter: u8,
+    decimal_point: u8,
+    /// Spaces around an unquoted field are not part of it.
+    padded: bool,
+    /// Unique, and in the file's order.
+    names: Vec<String>,
+    /// The header's text, if a record that repeats it is no row.
+    header: Option<String>,
+}
+
+impl Format for Csv {
+    fn name(&self) -> &'static str {
+        if self.delimiter == b'\t' {
+            "tsv"
+        } else {
+            "csv"
+        }
+    }
+
+    fn signature(&self) -> String {
+        format!("{self:?}")
+    }
+
+    fn frame(&self, bytes: &[u8]) -> usize {
+        frame::frame(bytes, self.delimiter)
+    }
+
+    fn decoder(&self, fields: &[Field]) -> Box<dyn Decoder> {
+        let selection = Selection::new(&self.names, fields);
+        Box::new(CsvDecoder::new(self.clone(), selection))
+    }
+
+    fn learn(&self, fields: &[Field], records: &[&str]) -> Option<Layout> {
+        learn::learn(self, &Selection::new(&self.names, fields), records)
+    }
+
+    fn survey(&self, text: &str, calendar: &Calendar) -> Schema {
+        let unseen = |name: &String| (vec![name.clone()], Votes::default());
+        let mut columns: Vec<_> = self.names.iter().map(unseen).collect();
+        let (mut cells, mut scratch) = (Vec::new(), String::new());
+        schema::each_surveyed(text, |text| {
+            let (len, decoded) = self.read(text, &mut cells);
+            if decoded == Decoded::Row {
+                for ((_, votes), cell) in columns.iter_mut().zip(&cells) {
+                    let value = cell.spelling(text).text(&mut scratch);
+                    votes.add_text(value, self.decimal_point, calendar);
+                }
+            }
+            len
+        });
+        schema::from_votes(columns, false)
+    }
+
+    fn find(&self, text: &str, path: &[String], calendar: &Calendar) -> Option<SchemaColumn> {
+        flat::find(&self.names, path, || self.survey(text, calendar))
+    }
+}
