@@ -1,5 +1,6 @@
 //! Settles a file's format: by the options, else by its extension, else by its content.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use weir_ir::Source;
@@ -69,12 +70,12 @@ pub fn detect(
 ) -> Result<Detected, String> {
     let content = head.strip_prefix(line::BOM.as_bytes()).unwrap_or(head);
     check_encoding(content)?;
-    let lines = match line::frame(content) {
+    let lines: Cow<[u8]> = match line::frame(content) {
         whole if whole == content.len() || whole > 0 && !complete => content[..whole].into(),
-        _ => [content, b"\n"].concat(),
+        _ => [content, b"\n"].concat().into(),
     };
     let file = Head {
-        lines,
+        lines: &lines,
         extension: extension(file_name),
         source,
     };
@@ -120,7 +121,7 @@ fn extension(file_name: &str) -> String {
 
 struct Head<'a> {
     /// Whole lines, after any byte order mark.
-    lines: Vec<u8>,
+    lines: &'a [u8],
     extension: String,
     source: &'a Source,
 }
@@ -205,7 +206,7 @@ fn open_csv(head: &Head, known: Known, usual_delimiter: Option<u8>) -> Opened {
         header: head.option("header").map(header).transpose()?,
         declared: declared.collect(),
     };
-    let sniffed = csv::sniff(&head.lines, &hints);
+    let sniffed = csv::sniff(head.lines, &hints);
     let fits = known == Known::Yes || sniffed.convincing && hints.declared != [text::COLUMN];
     Ok(fits.then(|| Detected {
         format: Arc::new(sniffed.csv),

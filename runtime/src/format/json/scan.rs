@@ -85,9 +85,13 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == byte;
-        self.at += usize::from(found);
-        found
+        // Not `at += usize::from(found)`: when a caller then branches on `found`, an optimised
+        // build by rustc 1.95 drops the addition.
+        if self.peek() != byte {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     #[inline]
