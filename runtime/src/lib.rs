@@ -3,6 +3,7 @@
 //! This crate knows neither SQL nor Cranelift, so a program that links only it holds no compiler.
 
 pub mod format;
+pub mod function;
 pub mod row;
 pub mod time;
 pub mod value;

@@ -33,6 +33,7 @@ pub enum Section {
     General,
     Number,
     Text,
+    Encoding,
     Regex,
     Time,
     Json,
@@ -55,6 +56,14 @@ pub enum Parameter {
     Regex,
     /// Text that names a unit of time, such as `minute`. A literal is checked likewise.
     Unit,
+    /// Text in `strftime`'s notation, checked likewise.
+    TimeFormat,
+    /// Text in Java's notation for times, checked likewise.
+    TimePattern,
+    /// Text that names a time zone, checked likewise.
+    Zone,
+    /// Text such as `10.0.0.0/8`, checked likewise.
+    Network,
     Timestamp,
     Date,
     Interval,
@@ -70,7 +79,13 @@ impl Parameter {
             Self::Integer => Type::BigInt,
             Self::Double => Type::Double,
             Self::Number => Type::Number,
-            Self::Text | Self::Regex | Self::Unit => Type::Varchar,
+            Self::Text
+            | Self::Regex
+            | Self::Unit
+            | Self::TimeFormat
+            | Self::TimePattern
+            | Self::Zone
+            | Self::Network => Type::Varchar,
             Self::Timestamp => Type::Timestamp,
             Self::Date => Type::Date,
             Self::Interval => Type::Interval,

@@ -6,9 +6,9 @@
 mod access;
 mod csv;
 mod detect;
-mod escape;
+pub(crate) mod escape;
 mod flat;
-mod json;
+pub(crate) mod json;
 mod line;
 mod pieces;
 mod schema;

@@ -1,18 +1,27 @@
 //! Instants and calendars: reading times, zones, and arithmetic that follows the wall clock.
 
 mod civil;
+mod epoch;
+pub mod interval;
+mod pattern;
+mod period;
 mod quick;
 mod recognize;
 mod scanner;
 #[cfg(test)]
 mod tests;
+mod unit;
 mod written;
 mod zone;
 
 pub use civil::{Civil, MONTHS, WEEKDAYS};
+pub use epoch::{from_count, from_epoch};
+pub use pattern::Pattern;
+pub use period::Periods;
+pub use unit::Unit;
 pub use zone::Zone;
 
-use crate::value::Interval;
+use crate::value::{Interval, Value};
 use written::Written;
 
 /// What a run assumes about time.
@@ -20,6 +29,8 @@ use written::Written;
 pub struct Calendar {
     zone: Zone,
     now: i64,
+    /// Tried before the usual spellings.
+    format: Option<Pattern>,
     /// The last date that one written without a year can be. If there is none, it is tomorrow.
     latest: Option<Civil>,
 }
@@ -37,6 +48,7 @@ impl Default for Calendar {
         Self {
             zone: Zone::UTC,
             now: clock(),
+            format: None,
             latest: None,
         }
     }
@@ -53,6 +65,15 @@ impl Calendar {
 
     pub fn with_now(self, now: i64) -> Self {
         Self { now, ..self }
+    }
+
+    /// Times are spelt as `format` says: in `strftime`'s notation if it has a `%`, or else in Java's.
+    pub fn with_format(self, format: &str) -> Result<Self, String> {
+        let format = Some(match format.contains('%') {
+            true => Pattern::strftime(format)?,
+            false => Pattern::java(format)?,
+        });
+        Ok(Self { format, ..self })
     }
 
     /// Dates without a year are in `year`.
@@ -84,7 +105,7 @@ impl Calendar {
     /// The instant that all of `text` spells, with both a date and a time.
     #[inline]
     pub fn parse(&self, text: &str) -> Option<ParsedTime> {
-        match quick::read(text) {
+        match self.format.is_none().then(|| quick::read(text)).flatten() {
             Some(written) => written.resolve(self),
             None => self.read(text).filter(|it| it.has_time)?.resolve(self),
         }
@@ -92,13 +113,32 @@ impl Calendar {
 
     /// The same, or the start of a bare date.
     pub fn parse_time_or_date(&self, text: &str) -> Option<i64> {
-        let written = quick::read(text).or_else(|| self.read(text))?;
-        Some(written.resolve(self)?.nanos)
+        let time = self
+            .parse(text)
+            .or_else(|| self.read(text)?.resolve(self))?;
+        Some(time.nanos)
+    }
+
+    /// The instant of a number: its digits if they fit the format, or else a count from the epoch.
+    pub fn read_number(&self, number: Value<'_>) -> Option<i64> {
+        let by_format = |format: &Pattern| format.parse(&number.to_string(), self);
+        let formatted = self.format.as_ref().and_then(by_format);
+        formatted.or_else(|| from_epoch(number))
+    }
+
+    /// The instant at which a day from the epoch begins.
+    pub fn midnight(&self, days: i32) -> Option<i64> {
+        self.zone.instant(Civil::from_days(days.into()))
+    }
+
+    /// The day from the epoch on which an instant falls.
+    pub fn day_of(&self, time: i64) -> i32 {
+        self.zone.civil(time).days() as i32
     }
 
     /// The day from the epoch that `text` spells, or that its instant falls on.
     pub fn parse_date(&self, text: &str) -> Option<i32> {
-        let written = quick::read(text).or_else(|| self.read(text))?;
+        let written = self.read(text)?;
         let civil = match written.has_time {
             true => self.zone.civil(written.resolve(self)?.nanos),
             false => written.civil(self)?,
@@ -107,7 +147,8 @@ impl Calendar {
     }
 
     fn read<'a>(&self, text: &'a str) -> Option<Written<'a>> {
-        recognize::read(text)
+        let formatted = self.format.as_ref().and_then(|format| format.read(text));
+        formatted.or_else(|| recognize::read(text))
     }
 
     /// A day's grace covers a writer whose clock or zone is ahead.

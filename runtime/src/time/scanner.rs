@@ -19,6 +19,10 @@ impl<'a> Scanner<'a> {
         &self.text.as_bytes()[self.at..]
     }
 
+    pub fn before(&self, at: usize) -> Option<u8> {
+        self.text.as_bytes()[..at].last().copied()
+    }
+
     pub fn is_done(&self) -> bool {
         self.at == self.text.len()
     }
@@ -47,7 +51,7 @@ impl<'a> Scanner<'a> {
             .then(|| self.at += word.len())
     }
 
-    /// The longest run of ASCII bytes that pass `test`.
+    /// The longest run of bytes that pass `test`, which treats all those past ASCII alike.
     pub fn run(&mut self, test: impl Fn(&u8) -> bool) -> &'a str {
         let start = self.at;
         self.at += self.rest().iter().take_while(|byte| test(byte)).count();

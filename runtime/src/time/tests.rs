@@ -100,3 +100,15 @@ fn a_missing_year_rolls_over() {
     check(&Calendar::default().with_last_change(changed), &cases);
     check(&Calendar::default().with_first_month(2025, 12), &cases);
 }
+
+#[test]
+fn a_given_format_comes_first() {
+    let cases = [
+        ("03/04/26 10:00:00.5", "2026-04-03T10:00:00.500Z"),
+        ("2026-03-01T10:00:00Z", "2026-03-01T10:00:00Z"),
+        ("31/04/26 10:00:00.5", ""),
+    ];
+    for format in ["%d/%m/%y %T.%f", "dd/MM/yy HH:mm:ss.S"] {
+        check(&Calendar::default().with_format(format).unwrap(), &cases);
+    }
+}

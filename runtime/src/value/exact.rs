@@ -58,6 +58,14 @@ impl Exact {
         Some(Self { units, scale })
     }
 
+    /// The same, or the decimal that a double prints as.
+    pub fn from_number(value: Value<'_>) -> Option<Self> {
+        match value {
+            Value::Double(value) => Self::parse(zmij::Buffer::new().format(value)),
+            _ => Self::from_value(value),
+        }
+    }
+
     /// Reads `+5`, `010`, `.5` or `1e5`, with the scale that it is written in.
     pub fn parse(text: &str) -> Option<Self> {
         let digits = Digits::parse(text)?;

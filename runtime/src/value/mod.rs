@@ -2,6 +2,7 @@
 
 mod cell;
 pub mod exact;
+pub mod json;
 pub mod number;
 mod order;
 mod print;

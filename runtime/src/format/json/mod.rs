@@ -2,7 +2,7 @@
 
 mod decode;
 mod learn;
-mod scan;
+pub(crate) mod scan;
 mod shape;
 mod survey;
 mod wanted;
