@@ -194,6 +194,7 @@ impl Piece {
                 value: Some(value),
             } => format!("{value} -> ${slot}"),
             Self::Span { slot, .. } => format!("span -> ${slot}"),
+            Self::Choice(arms) if arms.is_empty() => "fail".into(),
             Self::Choice(_) => "choice".into(),
             Self::Repeat { separator, .. } => format!("repeat after {}", quoted(separator)),
         }

@@ -33,7 +33,7 @@ enum Known {
 const CANDIDATES: [Candidate; 5] = [
     Candidate {
         names: &["json", "jsonl", "ndjson"],
-        extensions: &["jsonl", "ndjson"],
+        extensions: &["json", "jsonl", "ndjson"],
         open: open_json,
     },
     Candidate {
@@ -193,8 +193,6 @@ fn open_json(head: &Head, known: Known) -> Opened {
     if starts(b"[", b"{") || starts(b"{", b"\"") && first_line.trim_ascii() == b"{" {
         return Err("it is JSON, but not an object to a line; `jq -c` can make it so".into());
     }
-    let is_empty_json = head.extension == "json" && content.is_empty();
-    let known = if is_empty_json { Known::Yes } else { known };
     head.open_lines(known, json::resembles, JsonLines)
 }
 

@@ -82,6 +82,12 @@ impl Pieces {
         choice([self.arm(), Arm::default()])
     }
 
+    /// Whether these can be tried and undone cheaply.
+    pub fn is_simple(&self) -> bool {
+        let is_simple = |piece: &Piece| !matches!(piece, Piece::Choice(_) | Piece::Json { .. });
+        self.count() <= 16 && self.0.iter().all(is_simple)
+    }
+
     pub fn count(&self) -> usize {
         count(&self.0)
     }

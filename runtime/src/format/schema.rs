@@ -1,5 +1,6 @@
 //! From sampled values to a [`Schema`]: a guess for each column, and the column that holds time.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use weir_ir::{Guess, Kind, Path, Schema, SchemaColumn};
@@ -152,42 +153,41 @@ pub fn same_ignoring_case(left: &str, right: &str) -> bool {
 /// The schema of files that are read as one source.
 pub fn merge_schemas(schemas: &[Schema]) -> Schema {
     let mut merged = Schema::default();
+    let mut indexes = HashMap::new();
     for schema in schemas {
         merged.open |= schema.open;
-        for column in &schema.columns {
-            match counterpart(&merged, schema, &column.path) {
-                Some(index) => {
-                    let guess = &mut merged.columns[index].guess;
-                    *guess = merge_guesses(*guess, column.guess);
+        for SchemaColumn { path, guess } in &schema.columns {
+            let columns = &mut merged.columns;
+            let known = indexes.get(path).copied();
+            let index = known.or_else(|| namesake(columns, schema, path));
+            let index = index.unwrap_or(columns.len());
+            match columns.get_mut(index) {
+                Some(column) => column.guess = merge_guesses(column.guess, *guess),
+                None => {
+                    indexes.insert(path, index);
+                    let (path, guess) = (path.clone(), *guess);
+                    columns.push(SchemaColumn { path, guess });
                 }
-                None => merged.columns.push(column.clone()),
             }
-        }
-        for path in &schema.time {
-            let index = counterpart(&merged, schema, path);
-            let path = index.map_or(path, |index| &merged.columns[index].path);
-            if !merged.time.contains(path) {
-                merged.time.push(path.clone());
+            let merged_path = &columns[index].path;
+            if schema.time.contains(path) && !merged.time.contains(merged_path) {
+                merged.time.push(merged_path.clone());
             }
         }
     }
     merged
 }
 
-/// The column of `merged` that reads `path` in a file of `schema`. Only headers ignore case.
-fn counterpart(merged: &Schema, schema: &Schema, path: &Path) -> Option<usize> {
-    let exact =
-        |within: &Schema, path: &Path| within.columns.iter().position(|it| it.path == *path);
-    let loosely = |column: &SchemaColumn| match (column.path.as_slice(), path.as_slice()) {
-        ([left], [right]) => {
-            same_ignoring_case(left, right) && exact(schema, &column.path).is_none()
-        }
-        _ => false,
+/// The column that is `path` in another case, and reads it in a file of `schema`. Only headers
+/// ignore case: keys do not.
+fn namesake(columns: &[SchemaColumn], schema: &Schema, path: &Path) -> Option<usize> {
+    let ([name], false) = (path.as_slice(), schema.open) else {
+        return None;
     };
-    match exact(merged, path) {
-        None if !schema.open => merged.columns.iter().position(loosely),
-        index => index,
-    }
+    columns.iter().position(|column| {
+        matches!(column.path.as_slice(), [other] if same_ignoring_case(other, name))
+            && schema.columns.iter().all(|own| own.path != column.path)
+    })
 }
 
 fn merge_guesses(left: Guess, right: Guess) -> Guess {

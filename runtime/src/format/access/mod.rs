@@ -108,12 +108,13 @@ impl Format for AccessLog {
     }
 }
 
-/// Whether `line` is an entry with a status that HTTP could have.
+/// Whether `line` is an entry with a status that HTTP could have, and with no other log's prefix.
 pub fn resembles(line: &str) -> bool {
-    let status = Entry::parse(line)
-        .ok()
-        .and_then(|it| it.get(Column::Status));
-    status.is_some_and(|status| matches!(status.parse(), Ok(0..1000)))
+    Entry::parse(line).is_ok_and(|entry| {
+        let text = |column| entry.get(column).unwrap_or("");
+        let has_prefix = text(Column::RemoteUser).contains(' ') && !text(Column::Ident).is_empty();
+        !has_prefix && matches!(text(Column::Status).parse(), Ok(0..1000))
+    })
 }
 
 struct AccessDecoder {

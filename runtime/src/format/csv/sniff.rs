@@ -1,7 +1,7 @@
 //! Works out a CSV file's delimiter, header and decimal point from its first records.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::Csv;
@@ -40,7 +40,7 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
         Some(delimiter) => Sample::new(head, start, delimiter),
         None => best_sample(head),
     };
-    let rows = &sample.records[title_count(&sample.records, hints)..];
+    let (titles, rows) = sample.records.split_at(title_count(&sample.records, hints));
     let has_header = hints.header.unwrap_or_else(|| has_header(rows, hints));
     let (header, body) = match rows {
         [header, body @ ..] if has_header => (Some(header), body),
@@ -61,7 +61,7 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
     let first_row = rows.first().map_or(start, |first| first.range.start);
     Sniffed {
         skip: header.map_or(first_row, |header| header.range.end),
-        convincing: stated.is_some() || is_convincing(header, body, hints),
+        convincing: stated.is_some() || is_convincing(titles, rows, has_header, hints),
         csv,
     }
 }
@@ -278,19 +278,28 @@ fn names(header: Option<&Record>, body: &[Record], declared: &[String]) -> Vec<S
         Some(header) => Some(&*header.cells[column]),
         None => declared.get(column).map(String::as_str),
     };
-    let reserved: HashSet<_> = (0..width).filter_map(given).collect();
-    let mut taken = HashSet::new();
-    let unique = |column: usize| {
-        let stem = given(column).filter(|name| !name.is_empty());
-        let name = stem.map_or_else(|| format!("column{column}"), String::from);
-        let numbered = (1..).map(|number| format!("{name}_{number}"));
-        let mut free = numbered.filter(|it| !reserved.contains(it.as_str()));
-        match taken.insert(name.clone()) {
-            true => Some(name.clone()),
-            false => free.find(|it| taken.insert(it.clone())),
-        }
+    let name = |column: usize| {
+        let name = given(column).filter(|name| !name.is_empty());
+        name.map_or_else(|| format!("column{column}"), String::from)
     };
-    (0..width).filter_map(unique).collect()
+    made_unique((0..width).map(name).collect())
+}
+
+/// Numbers each name that comes again, from `_1`.
+fn made_unique(mut names: Vec<String>) -> Vec<String> {
+    let mut taken: HashSet<_> = names.iter().cloned().collect();
+    let mut numbers = HashMap::new();
+    for name in &mut names {
+        let is_repeat = numbers.contains_key(name);
+        let unused = numbers.entry(name.clone()).or_insert(1usize..);
+        if is_repeat {
+            let mut numbered = unused.map(|number| format!("{name}_{number}"));
+            *name = numbered
+                .find(|it| taken.insert(it.clone()))
+                .unwrap_or_default();
+        }
+    }
+    names
 }
 
 /// Whether spaces follow the delimiters of the header, or all those of most rows.
@@ -300,8 +309,8 @@ fn is_padded(header: Option<&Record>, body: &[Record]) -> bool {
     header_is_spaced || 2 * body.iter().filter(all_spaced).count() > body.len()
 }
 
-fn is_convincing(header: Option<&Record>, body: &[Record], hints: &Hints) -> bool {
-    let Some(first) = header.or(body.first()) else {
+fn is_convincing(titles: &[Record], rows: &[Record], has_header: bool, hints: &Hints) -> bool {
+    let [first, body @ ..] = rows else {
         return false;
     };
     let width = first.cells.len();
@@ -309,14 +318,21 @@ fn is_convincing(header: Option<&Record>, body: &[Record], hints: &Hints) -> boo
     if width == hints.declared.len() || first.names_any(&hints.declared) {
         return 2 * regular >= body.len();
     }
-    let is_name = |cell: &Cow<str>| cell.split(' ').count() <= 5 && !cell.contains([':', '=']);
-    let is_number = |column| {
-        body.iter()
-            .all(|it| it.class(column) == Some(Class::Number))
+    let is_all = |class, column| body.iter().all(|it| it.class(column) == Some(class));
+    let has_names_of = |words: usize| {
+        let is_name = |cell: &str| cell.split(' ').count() <= words && !cell.contains([':', '=']);
+        first.cells.iter().all(|cell| is_name(cell))
     };
-    let has_columns = match header {
-        Some(header) => header.cells.iter().all(is_name),
-        None => (0..width).any(is_number),
+    let is_table = if !has_header {
+        width > 1 && (0..width).any(|column| is_all(Class::Number, column))
+    } else if width == 1 {
+        let has_values = is_all(Class::Number, 0) || is_all(Class::Figures, 0);
+        has_names_of(1) && has_values && !body.is_empty()
+    } else if starts_with_names(rows) {
+        width > 2 || has_names_of(5)
+    } else {
+        // Nothing but words, as prose has.
+        titles.is_empty() && has_names_of(if first.spaced > 0 { 1 } else { 5 })
     };
-    width > 1 && has_columns && 4 * regular >= 3 * body.len()
+    is_table && 4 * regular >= 3 * body.len()
 }

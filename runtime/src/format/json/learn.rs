@@ -18,6 +18,15 @@ use crate::format::tally::Tally;
 /// Each optional member is a branch for every record, so more than this are quicker in a loop.
 const MAX_OPTIONAL: usize = 16;
 
+/// Longer records are not learned from: noting their shape would cost more than it saves.
+const MAX_RECORD: usize = 256 << 10;
+
+/// A member that fewer than one object in this many have is not worth a branch in the others.
+const RARE: usize = 200;
+
+/// How many shapes of unwanted container a loop tries before it calls the runtime.
+const MAX_LOOP_CONTAINERS: usize = 3;
+
 const MARKS: Marks = Marks {
     backslash: true,
     separators: None,
@@ -26,7 +35,9 @@ const MARKS: Marks = Marks {
 pub fn learn(fields: &[Field], records: &[&str]) -> Option<Layout> {
     let wanted = Some(Wanted::new(fields)).filter(Wanted::fits_a_layout)?;
     let is_object = |record: &&str| {
-        record.starts_with('{') && skip_json(record, 0) == Some(line::without_ending(record).len())
+        record.starts_with('{')
+            && record.len() <= MAX_RECORD
+            && skip_json(record, 0) == Some(line::without_ending(record).len())
     };
     let records: Vec<_> = records.iter().copied().filter(is_object).collect();
     let mut shape = Shape::default();
@@ -220,6 +231,7 @@ impl Context<'_> {
             }
             // Keys that come and go are a sign of more that the sample lacked.
             Some(order) => {
+                let order = self.without_rare_end(object, order);
                 let others = self.member_loop(object, &[]);
                 self.in_order(object, &order)
                     .then(literal(comma).then(others).optional())
@@ -228,6 +240,18 @@ impl Context<'_> {
             None => self.start_and_loop(object, &[]),
         };
         literal(open).then(members).literal(close)
+    }
+
+    /// Leaves rare, unwanted members after the last required one to the loop that follows.
+    fn without_rare_end(self, object: &Object, mut order: Vec<Place>) -> Vec<Place> {
+        let last_required = order.iter().rposition(|place| place.required);
+        let end = order.split_off(last_required.map_or(0, |last| last + 1));
+        let objects = object.count();
+        order.extend(end.into_iter().filter(|place| {
+            let Member { key, shape, .. } = &object.members[place.member];
+            shape.forms.total() * RARE >= objects || self.inside(Some(key)).wanted.is_some()
+        }));
+        order
     }
 
     /// The members at `order`, at least one of which is required.
@@ -322,7 +346,7 @@ impl Context<'_> {
             .map(|(name, _)| key(name, object).guarding(fail()))
     }
 
-    /// Any unwanted value. The scalars that `shapes` had need no call.
+    /// Any unwanted value. The scalars and small containers that `shapes` had need no call.
     fn any_value(self, shapes: &[&Shape]) -> Pieces {
         let mut forms = Tally::default();
         shapes.iter().for_each(|shape| forms.merge(&shape.forms));
@@ -336,7 +360,16 @@ impl Context<'_> {
             Form::Boolean(value) => Some(literal(&value.to_string())),
             _ => None,
         });
-        choice(arms.map(Pieces::arm).chain([self.any_json().otherwise()]))
+        let containers = shapes.iter().filter_map(|shape| {
+            let is_container = |form: &Form| matches!(form, Form::Object | Form::Array);
+            self.form(shape.forms.commonest().filter(is_container)?, shape, false)
+        });
+        let containers = containers
+            .filter(Pieces::is_simple)
+            .take(MAX_LOOP_CONTAINERS)
+            .map(Pieces::attempt);
+        let others = self.any_json().otherwise();
+        choice(arms.map(Pieces::arm).chain(containers).chain([others]))
     }
 }
 

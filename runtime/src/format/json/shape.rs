@@ -234,11 +234,16 @@ impl<'a> Object<'a> {
         })
     }
 
+    /// How many objects were seen.
+    pub fn count(&self) -> usize {
+        self.orders.values().sum()
+    }
+
     /// The orders of keys, the commonest first, that account for `percent` of the objects.
     fn usual_orders(&self, percent: usize) -> Vec<&[usize]> {
         let mut orders: Vec<_> = self.orders.iter().collect();
         orders.sort_by_key(|&(_, count)| Reverse(count));
-        let mut missing = (self.orders.values().sum::<usize>() * percent).div_ceil(100);
+        let mut missing = (self.count() * percent).div_ceil(100);
         let needed = orders.into_iter().take_while(|&(_, &count)| {
             let is_needed = missing > 0;
             missing = missing.saturating_sub(count);

@@ -2,6 +2,7 @@
 
 mod decoding;
 mod detection;
+mod layouts;
 mod matcher;
 mod properties;
 mod surveys;

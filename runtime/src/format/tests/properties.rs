@@ -182,6 +182,14 @@ fn csv_frames_agree_with_the_decoder_at_every_cut() {
 }
 
 #[test]
+fn a_quote_that_stays_open_holds_back_a_bounded_amount() {
+    let (format, _) = open("a.csv", "a,b\n");
+    let text = format!("1,\"x\n{}", "2,y\n".repeat(5 << 20));
+    assert_eq!(format.frame(&text.as_bytes()[..1000]), 0);
+    assert_eq!(format.frame(text.as_bytes()), text.len());
+}
+
+#[test]
 fn skipping_json_agrees_with_jiter() {
     let rng = &mut Rng::with_seed(0);
     for _ in 0..20_000 {
