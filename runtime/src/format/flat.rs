@@ -6,7 +6,7 @@ use weir_ir::{Field, Reading, Schema, SchemaColumn};
 use super::escape::push_json_string;
 use super::schema::same_ignoring_case;
 use crate::row::RowBuilder;
-use crate::value::Value;
+use crate::value::{Value, json};
 
 /// A record that has been cut into columns.
 pub trait Columns {
@@ -88,13 +88,10 @@ fn object_of(record: &impl Columns, columns: &[(usize, String)], scratch: &mut S
         object.push(if object.is_empty() { '{' } else { ',' });
         push_json_string(name, &mut object);
         object.push(':');
-        match record.value(*column, Reading::Inferred, scratch) {
-            Value::Integer(number) => object += &number.to_string(),
-            Value::Double(number) => object += &format!("{number:?}"),
-            Value::Numeral(digits) => object += digits,
-            Value::Text(text) => push_json_string(text, &mut object),
-            _ => object += "null",
-        }
+        json::write(
+            record.value(*column, Reading::Inferred, scratch),
+            &mut object,
+        );
     }
     object + "}"
 }

@@ -35,6 +35,16 @@ pub fn write(value: Value<'_>, out: &mut String) {
     }
 }
 
+/// The value of a JSON number. If `exact`, a fraction makes a decimal.
+#[inline]
+pub fn number(raw: &str, exact: bool) -> Value<'_> {
+    match number::infer(raw, b'.', exact) {
+        // Spellings such as `1e5` and `NaN` are numbers only because JSON has them unquoted.
+        Value::Text(_) => fast_float2::parse(raw).map_or(Value::Null, Value::Double),
+        number => number,
+    }
+}
+
 /// The text of one valid JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node<'a>(pub &'a str);
@@ -101,10 +111,7 @@ impl<'a> Node<'a> {
         match Scanner::new(self.0).skip(0) {
             Ok(Token::Boolean(value)) => Value::Boolean(value),
             Ok(Token::String(spelling)) => Value::Text(spelling.text(scratch)),
-            Ok(Token::Number) => match number::infer(self.0, b'.', false) {
-                Value::Text(text) => fast_float2::parse(text).map_or(Value::Null, Value::Double),
-                number => number,
-            },
+            Ok(Token::Number) => number(self.0, false),
             _ => Value::Null,
         }
     }

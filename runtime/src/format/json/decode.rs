@@ -11,7 +11,7 @@ use crate::format::flat::Target;
 use crate::format::{Decoded, Decoder, line};
 use crate::row::RowBuilder;
 use crate::value::Value;
-use crate::value::number::infer;
+use crate::value::json::number;
 
 pub struct JsonDecoder {
     wanted: Wanted,
@@ -148,7 +148,7 @@ fn wanted_value(
             Token::String(spelling) => Value::Text(spelling.text(scratch)),
             _ if reading == Reading::Verbatim => Value::Text(raw),
             Token::Boolean(value) => Value::Boolean(value),
-            Token::Number => number(raw, reading),
+            Token::Number => number(raw, reading == Reading::Exact),
             Token::Object | Token::Array if scanner.liberties == liberties => Value::Json(raw),
             Token::Object | Token::Array => {
                 scratch.clear();
@@ -159,13 +159,4 @@ fn wanted_value(
         row.set(slot, value);
     }
     Ok(())
-}
-
-#[inline]
-fn number(raw: &str, reading: Reading) -> Value<'_> {
-    match infer(raw, b'.', reading == Reading::Exact) {
-        // Spellings such as `1e5` and `NaN` are numbers only because JSON has them unquoted.
-        Value::Text(_) => fast_float2::parse(raw).map_or(Value::Null, Value::Double),
-        number => number,
-    }
 }
