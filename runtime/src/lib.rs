@@ -2,6 +2,7 @@
 //!
 //! This crate knows neither SQL nor Cranelift, so a program that links only it holds no compiler.
 
+pub mod encode;
 pub mod format;
 pub mod function;
 pub mod row;

@@ -86,6 +86,12 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// From the start of the text in `column` to the end of the batch, for wide loads.
+    #[inline]
+    pub(crate) fn onward(self, column: usize) -> &'a [u8] {
+        &self.bytes[self.cell(column).bits as usize..]
+    }
+
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
         &self.bytes[..self.header().size as usize]
