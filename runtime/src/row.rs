@@ -86,10 +86,10 @@ impl<'a> Row<'a> {
         })
     }
 
-    /// From the start of the text in `column` to the end of the batch, for wide loads.
+    /// From an offset in the row to the end of the batch, for wide loads.
     #[inline]
-    pub(crate) fn onward(self, column: usize) -> &'a [u8] {
-        &self.bytes[self.cell(column).bits as usize..]
+    pub(crate) fn onward(self, offset: usize) -> &'a [u8] {
+        &self.bytes[offset..]
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! The scalar functions. One table gives each its names, its signature and its manual entry.
 
+#[cfg(test)]
+mod manual;
 mod table;
 
 pub use table::Function;

@@ -1,23 +1,42 @@
 //! Quick spellings of numbers and timestamps, eight digits at a time and without branching on
 //! their lengths. Each function writes at the start of a [`Room`] and returns the length.
 
+use std::hint::select_unpredictable;
+
 use super::stage::{Room, store};
 use crate::time::Zone;
 use crate::value::Interval;
+use crate::value::exact;
 
 const EIGHT_DIGITS: u64 = 100_000_000;
 
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
-/// The digits of a number below 10^8, one to a byte, the first in the lowest.
+/// The digits of each number below 1000, one to a byte, the first in the lowest.
+static TRIPLES: [u32; 1024] = {
+    let mut triples = [0; _];
+    let mut n = 0;
+    while n < 1_000 {
+        triples[n as usize] =
+            u32::from_le_bytes([(n / 100) as u8, (n / 10 % 10) as u8, (n % 10) as u8, 0]);
+        n += 1u32;
+    }
+    triples
+};
+
+#[inline(always)]
+fn triple(number: u32) -> u64 {
+    TRIPLES[number as usize % TRIPLES.len()].into()
+}
+
+/// The same for a number below 10^8. Look-ups have half the latency of dividing within a word.
 #[inline(always)]
 fn spread(number: u64) -> u64 {
-    // Each step halves the lanes, dividing all of them at once by multiplying.
-    let fours = (number / 10_000) | (number % 10_000) << 32;
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    tens | (twos - tens * 10) << 8
+    let number = number as u32;
+    let (millions, thousands) = (number / 1_000_000, number / 1_000);
+    triple(millions) >> 8
+        | triple(thousands - millions * 1_000) << 16
+        | triple(number - thousands * 1_000) << 40
 }
 
 #[inline(always)]
@@ -70,11 +89,49 @@ pub(super) fn decimal(room: &mut Room, units: i64, scale: u8) -> Option<usize> {
     Some(point + usize::from(scale.min(1) + scale))
 }
 
-/// Writes a finite double.
+/// Declines NaN and the infinities.
 #[inline(always)]
-pub(super) fn double(room: &mut Room, number: f64) -> usize {
-    short_double(room, number)
-        .unwrap_or_else(|| copy(room, zmij::Buffer::new().format_finite(number)))
+pub(super) fn double(room: &mut Room, number: f64) -> Option<usize> {
+    let quick = short_double(room, number).or_else(|| moderate_double(room, number));
+    quick.or_else(|| number.is_finite().then(|| any_double(room, number)))
+}
+
+#[inline(never)]
+fn any_double(room: &mut Room, number: f64) -> usize {
+    copy(room, zmij::Buffer::new().format_finite(number))
+}
+
+/// From 0.5 to 2^26, a double's fraction times a power of ten is exact in 128 bits.
+///
+/// The power is the least at which neighbouring doubles are more than one unit apart. They are then
+/// under ten apart, so at most one multiple of ten reads back as this double: that is its shortest
+/// spelling, or failing it the nearest unit is.
+#[inline(always)]
+fn moderate_double(room: &mut Room, number: f64) -> Option<usize> {
+    let bits = number.abs().to_bits();
+    let shift = Some(1_075u64.wrapping_sub(bits >> 52)).filter(|it| (27..=53).contains(it))?;
+    let mantissa = bits & ((1 << 52) - 1) | 1 << 52;
+    let places = ((shift as usize * 1_233) >> 12) + 1;
+    let power = exact::POWERS_OF_TEN[places] as u64;
+    let scaled = u128::from(mantissa << (64 - shift)) * u128::from(power);
+    let (units, rest) = ((scaled >> 64) as u64, scaled as u64);
+    // In units of 2^-shift, in which the next double is `power` away.
+    let past_ten = (units % 10) << shift | rest >> (64 - shift);
+    let nearest = units + u64::from(rest > (1 << 63) - (units & 1));
+    let fraction = select_unpredictable(2 * past_ten < power, units - units % 10, nearest);
+    let is_ten_above = 2 * ((10 << shift) - past_ten) < power;
+    let fraction = select_unpredictable(is_ten_above, units - units % 10 + 10, fraction);
+    let fraction = fraction * exact::POWERS_OF_TEN[16 - places] as u64;
+    let (high, low) = (
+        spread(fraction / EIGHT_DIGITS),
+        spread(fraction % EIGHT_DIGITS),
+    );
+    let point = signed(room, number < 0.0, mantissa >> shift);
+    room[point] = b'.';
+    store_digits(room, point + 1, high);
+    store_digits(room, point + 9, low);
+    let trailing_zeros = (u128::from(low) << 64 | u128::from(high | 1)).leading_zeros() / 8;
+    Some(point + 17 - trailing_zeros as usize)
 }
 
 /// Most logged doubles have few digits. If a decimal of eight digits reads back as the double,
@@ -82,11 +139,14 @@ pub(super) fn double(room: &mut Room, number: f64) -> usize {
 #[inline(always)]
 fn short_double(room: &mut Room, number: f64) -> Option<usize> {
     let size = number.abs();
-    let thousandths = (size * 1e3 + 0.5) as u32;
-    if u64::from(thousandths) >= EIGHT_DIGITS || f64::from(thousandths) / 1e3 != size {
+    // Adding 2^52 rounds to an integer, and leaves it in the low bits.
+    const ROUNDER: f64 = (1u64 << 52) as f64;
+    let rounded = size * 1e3 + ROUNDER;
+    let thousandths = rounded.to_bits().wrapping_sub(ROUNDER.to_bits());
+    if thousandths >= EIGHT_DIGITS || (rounded - ROUNDER) / 1e3 != size {
         return None;
     }
-    let digits = spread(thousandths.into());
+    let digits = spread(thousandths);
     let leading_zeros = (digits | 1 << 32).trailing_zeros() as usize / 8;
     let trailing_zeros = (digits | 1 << 40).leading_zeros() as usize / 8;
     let sign = usize::from(number.is_sign_negative());
@@ -146,7 +206,7 @@ impl Minute {
         room[seconds + 2] = b'.';
         store_digits(room, seconds + 3, digits >> 16);
         let len = if odd_nanos != 0 {
-            store_digits(room, seconds + 9, spread(odd_nanos) >> 40);
+            store_digits(room, seconds + 9, triple(odd_nanos as u32));
             12
         } else if digits >> 40 != 0 {
             9

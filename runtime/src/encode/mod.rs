@@ -18,15 +18,15 @@ use std::collections::HashSet;
 
 pub use format::OutputFormat;
 pub use spell::escape_controls;
-use weir_ir::OutputColumn;
+use weir_ir::{Kind, OutputColumn};
 
 use crate::row::{Batch, Row};
-use crate::value::Value;
 use crate::value::json::Node;
+use crate::value::{Cell, Value};
 use digits::Minute;
 use plain::Specials;
 use spell::{spell, spell_key};
-use stage::{Fixed, Stage};
+use stage::{Fixed, Room, Stage};
 
 /// Writes rows whose cells are its columns, in order. It keeps no state, so workers share one.
 #[derive(Clone, Debug)]
@@ -55,7 +55,7 @@ impl Encoder {
         let column = |cell: usize| Column {
             name: columns[cell].name.clone(),
             cell,
-            lead: Fixed::new(String::new()),
+            lead: Fixed::default(),
         };
         let specials = match format {
             OutputFormat::Json => Some(*b"\"\\"),
@@ -68,7 +68,7 @@ impl Encoder {
             format,
             columns: cells(false).map(column).collect(),
             spreads: cells(true).filter(|_| format.keeps_late_keys()).collect(),
-            end: Fixed::new(String::new()),
+            end: Fixed::default(),
             specials: specials.map(Specials::new),
             is_for_terminal: false,
         };
@@ -102,8 +102,7 @@ impl Encoder {
         for index in 0..self.columns.len() {
             let mut lead = String::from(if index == 0 { open } else { between });
             if self.format == OutputFormat::Json {
-                spell_key(&self.columns[index].name, self.format, &mut lead);
-                lead = self.shown(&lead).into_owned();
+                self.push_key(&self.columns[index].name, &mut lead);
             }
             self.columns[index].lead = Fixed::new(lead);
         }
@@ -115,37 +114,44 @@ impl Encoder {
         if self.keeps_late_keys() || self.format == OutputFormat::Raw {
             return;
         }
-        if self.format == OutputFormat::Excel && !self.is_for_terminal {
-            out.extend_from_slice("\u{feff}".as_bytes());
-        }
-        let (stage, scratch) = (&mut Stage::new(out), &mut String::new());
+        let has_mark = self.format == OutputFormat::Excel && !self.is_for_terminal;
+        let mut line = String::from(if has_mark { "\u{feff}" } else { "" });
         for column in &self.columns {
-            column.lead.write(stage);
-            self.write_any(Value::Text(&column.name), stage, scratch);
+            line.push_str(&column.lead.text);
+            self.push_value(Value::Text(&column.name), &mut line);
         }
-        self.end.write(stage);
+        line.push_str(&self.end.text);
         if self.format == OutputFormat::Markdown {
-            stage.put(format!("{}|\n", "| --- ".repeat(self.columns.len())).as_bytes());
+            line += &("| --- ".repeat(self.columns.len()) + "|\n");
         }
-        stage.flush();
+        out.extend_from_slice(line.as_bytes());
     }
 
     /// Appends a line for each row of `batch`.
     pub fn encode(&self, batch: &Batch, out: &mut Vec<u8>) {
-        let (stage, scratch) = (&mut Stage::new(out), &mut String::new());
+        match self.format {
+            OutputFormat::Json => self.encode_quoting::<1>(batch, out),
+            _ => self.encode_quoting::<0>(batch, out),
+        }
+    }
+
+    /// `QUOTES` is 1 where text and timestamps are always quoted, and otherwise 0.
+    fn encode_quoting<const QUOTES: usize>(&self, batch: &Batch, out: &mut Vec<u8>) {
+        let (buffer, scratch) = (&mut [0; _], &mut String::new());
+        let stage = &mut Stage::new(buffer, out);
         let mut minutes = vec![Minute::EPOCH; self.columns.len()];
-        let specials = self.specials.filter(|_| !self.is_for_terminal);
-        let quotes = usize::from(self.format == OutputFormat::Json);
+        let specials = self.quick_text();
         let is_irregular = self.format == OutputFormat::Logfmt || self.columns.is_empty();
         for row in batch.rows() {
             if is_irregular || self.spreads.iter().any(|&cell| !row.get(cell).is_null()) {
-                self.write_members(row, stage, scratch);
+                stage.put(self.members(row, scratch));
                 continue;
             }
             for (column, minute) in self.columns.iter().zip(&mut minutes) {
                 column.lead.write(stage);
-                if !write_quickly(row, column.cell, specials, quotes, minute, stage) {
-                    self.write_any(row.get(column.cell), stage, scratch);
+                match write_quickly::<QUOTES>(row, column.cell, specials, minute, stage.room()) {
+                    Some(len) => stage.advance(len),
+                    None => stage.put(self.cell(row, column.cell, scratch)),
                 }
             }
             self.end.write(stage);
@@ -153,26 +159,53 @@ impl Encoder {
         stage.flush();
     }
 
-    /// Writes a row whose keys are its own: one with late keys, or in logfmt, which omits NULLs.
+    fn quick_text(&self) -> Option<Specials> {
+        self.specials.filter(|_| !self.is_for_terminal)
+    }
+
+    /// The spelling of a cell that the quick paths declined.
+    #[cold]
     #[inline(never)]
-    fn write_members(&self, row: Row<'_>, stage: &mut Stage<'_>, scratch: &mut String) {
+    fn cell<'a>(&self, row: Row<'_>, cell: usize, scratch: &'a mut String) -> &'a [u8] {
+        scratch.clear();
+        let is_plain = |text: &str| {
+            self.quick_text()
+                .is_some_and(|it| it.is_long_and_plain(text.as_bytes()))
+        };
+        match row.get(cell) {
+            Value::Text(text) if is_plain(text) => {
+                let quote = if self.format == OutputFormat::Json {
+                    "\""
+                } else {
+                    ""
+                };
+                scratch.extend([quote, text, quote]);
+            }
+            value => self.push_value(value, scratch),
+        }
+        scratch.as_bytes()
+    }
+
+    /// The line of a row whose keys are its own: one with late keys, or in logfmt, which omits NULLs.
+    #[cold]
+    #[inline(never)]
+    fn members<'a>(&self, row: Row<'_>, line: &'a mut String) -> &'a [u8] {
         let [open, between, close] = self.punctuation();
-        stage.put(open.as_bytes());
+        line.replace_range(.., open);
         let mut separator = "";
-        let mut write = |key: &str, value: Value<'_>| {
+        let mut push = |key: &str, value: Value<'_>| {
             if !value.is_null() || self.format == OutputFormat::Json {
-                scratch.clear();
-                scratch.push_str(std::mem::replace(&mut separator, between));
-                spell_key(key, self.format, scratch);
-                stage.put(self.shown(scratch).as_bytes());
-                self.write_any(value, stage, scratch);
+                line.push_str(std::mem::replace(&mut separator, between));
+                self.push_key(key, line);
+                self.push_value(value, line);
             }
         };
         for column in &self.columns {
-            write(&column.name, row.get(column.cell));
+            push(&column.name, row.get(column.cell));
         }
-        self.each_late_key(row, write);
-        stage.put(close.as_bytes());
+        self.each_late_key(row, push);
+        line.push_str(close);
+        line.as_bytes()
     }
 
     /// A late key whose name is taken, by a column or in an earlier spread, gets a suffix.
@@ -199,61 +232,57 @@ impl Encoder {
         }
     }
 
-    #[inline(never)]
-    fn write_any(&self, value: Value<'_>, stage: &mut Stage<'_>, scratch: &mut String) {
-        scratch.clear();
-        spell(value, self.format, scratch);
-        // In JSON text these can only be spacing, and must neither end the line nor be escaped.
-        if let (Value::Json(_), OutputFormat::Json) = (value, self.format)
-            && memchr::memchr3(b'\n', b'\r', b'\t', scratch.as_bytes()).is_some()
-        {
-            scratch.retain(|it| !matches!(it, '\n' | '\r' | '\t'));
-        }
-        stage.put(self.shown(scratch).as_bytes());
+    fn push_key(&self, key: &str, out: &mut String) {
+        self.push_shown(out, |out| spell_key(key, self.format, out));
     }
 
-    fn shown<'a>(&self, spelt: &'a str) -> Cow<'a, str> {
-        match self.is_for_terminal {
-            true => escape_controls(spelt),
-            false => spelt.into(),
+    fn push_value(&self, value: Value<'_>, out: &mut String) {
+        self.push_shown(out, |out| spell(value, self.format, out));
+    }
+
+    /// Appends what `push` does, made safe for a terminal if need be.
+    fn push_shown(&self, out: &mut String, push: impl FnOnce(&mut String)) {
+        let start = out.len();
+        push(out);
+        if self.is_for_terminal
+            && let Cow::Owned(escaped) = escape_controls(&out[start..])
+        {
+            out.replace_range(start.., &escaped);
         }
     }
 }
 
-/// Writes a cell if it has a quick path. `quotes` is 1 where text and timestamps are quoted.
+/// Writes a cell if it has a quick path, and returns the length.
 #[inline(always)]
-fn write_quickly(
+fn write_quickly<const QUOTES: usize>(
     row: Row<'_>,
     cell: usize,
     specials: Option<Specials>,
-    quotes: usize,
     minute: &mut Minute,
-    stage: &mut Stage<'_>,
-) -> bool {
-    let quotes = quotes & 1;
-    let room = stage.room();
-    let len = match row.get(cell) {
-        Value::Text(text) => {
-            let onward = row.onward(cell);
-            return specials.is_some_and(|it| it.copy(onward, text.len(), quotes, stage));
-        }
-        Value::Integer(number) => digits::integer(room, number),
-        Value::Double(number) if number.is_finite() => digits::double(room, number),
-        Value::Decimal { units, scale } if let Some(len) = digits::decimal(room, units, scale) => {
-            len
-        }
-        Value::Timestamp(time) => {
+    room: &mut Room,
+) -> Option<usize> {
+    const TEXT: u32 = Kind::Text as u32;
+    const INTEGER: u32 = Kind::Integer as u32;
+    const DOUBLE: u32 = Kind::Double as u32;
+    const DECIMAL: u32 = Kind::Decimal as u32;
+    const TIMESTAMP: u32 = Kind::Timestamp as u32;
+    const NULL: u32 = Kind::Null as u32;
+    let Cell { tag, extra, bits } = row.cell(cell);
+    match tag {
+        TEXT => specials?.copy(row.onward(bits as usize), extra as usize, QUOTES, room),
+        INTEGER => Some(digits::integer(room, bits as i64)),
+        DOUBLE => digits::double(room, f64::from_bits(bits)),
+        DECIMAL => digits::decimal(room, bits as i64, extra as u8),
+        TIMESTAMP => {
             room[0] = b'"';
-            let end = minute.write(room, quotes, time);
+            let end = minute.write(room, QUOTES, bits as i64);
             room[end] = b'"';
-            end + quotes
+            Some(end + QUOTES)
         }
-        Value::Null => {
+        NULL => {
             stage::store(room, 0, *b"null");
-            4 * quotes
+            Some(4 * QUOTES)
         }
-        _ => return false,
-    };
-    stage.advance(len);
-    true
+        _ => None,
+    }
 }

@@ -2,7 +2,7 @@
 
 use wide::u8x16;
 
-use super::stage::{Stage, store};
+use super::stage::{Room, store};
 
 const BLOCK: usize = 32;
 
@@ -27,44 +27,31 @@ impl Specials {
         marks(&halves[0]) | marks(&halves[1]) << 16
     }
 
-    /// Copies the first `len` of `bytes`, between quotes if `quotes` is 1, unless one is special or
-    /// `bytes` ends too soon after them for a wide load.
+    /// Copies the first `len` of `bytes`, between quotes if `quotes` is 1, and returns the length.
+    /// Declines text that is empty, long or special, or too near the end of `bytes` for a wide load.
     #[inline(always)]
-    pub fn copy(self, bytes: &[u8], len: usize, quotes: usize, stage: &mut Stage<'_>) -> bool {
-        let room = stage.room();
+    pub fn copy(self, bytes: &[u8], len: usize, quotes: usize, room: &mut Room) -> Option<usize> {
         if len == 0 || len > room.len() - BLOCK {
-            return len > 0 && self.copy_long(bytes, len, quotes, stage);
+            return None;
         }
         room[0] = b'"';
-        let mut at = 0;
-        loop {
-            let Some(block) = bytes[at..].first_chunk() else {
-                return false;
-            };
+        for at in (0..len).step_by(BLOCK) {
+            let block = bytes.get(at..)?.first_chunk()?;
             store(room, quotes + at, *block);
-            let plain = (self.marks(block) | 1 << BLOCK).trailing_zeros() as usize;
-            at += plain;
-            if at >= len {
-                break;
-            } else if plain < BLOCK {
-                return false;
+            let marks = self.marks(block);
+            // Bytes past the text are often marked, so only the first mark's place is branched on.
+            let plain = (marks | 1 << BLOCK).trailing_zeros() as usize;
+            if plain < BLOCK.min(len - at) {
+                return None;
             }
         }
         room[quotes + len] = b'"';
-        stage.advance(len + 2 * quotes);
-        true
+        Some(len + 2 * quotes)
     }
 
-    fn copy_long(self, bytes: &[u8], len: usize, quotes: usize, stage: &mut Stage<'_>) -> bool {
-        let text = &bytes[..len];
+    /// Whether a text of at least a block has nothing special.
+    pub fn is_long_and_plain(self, text: &[u8]) -> bool {
         let mut blocks = text.as_chunks().0.iter().chain(text.last_chunk());
-        let is_plain = blocks.all(|block| self.marks(block) == 0);
-        if is_plain {
-            let quote = &b"\""[..quotes];
-            [quote, text, quote]
-                .into_iter()
-                .for_each(|it| stage.put(it));
-        }
-        is_plain
+        text.len() >= BLOCK && blocks.all(|block| self.marks(block) == 0)
     }
 }

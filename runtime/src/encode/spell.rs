@@ -14,6 +14,13 @@ pub(super) fn spell(value: Value<'_>, format: OutputFormat, out: &mut String) {
     };
     let is_number = || value.to_f64().is_some_and(f64::is_finite);
     match format {
+        // In JSON text these can only be spacing, and must neither end the line nor be escaped.
+        OutputFormat::Json if let Value::Json(text) = value => {
+            match memchr::memchr3(b'\n', b'\r', b'\t', text.as_bytes()) {
+                Some(_) => out.extend(text.split(['\n', '\r', '\t'])),
+                None => out.push_str(text),
+            }
+        }
         OutputFormat::Json => json::write(value, out),
         _ if value.is_null() => {}
         OutputFormat::Csv => delimited(&plain(), b",", out),
@@ -43,8 +50,10 @@ fn delimited(text: &str, delimiters: &[u8], out: &mut String) {
     if !text.is_empty() && !text.bytes().any(is_special) {
         return out.push_str(text);
     }
-    for part in text.split('"') {
-        out.extend(["\"", part, "\""]);
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'"', text.as_bytes()).chain([text.len()]) {
+        out.extend(["\"", &text[start..end], "\""]);
+        start = end + 1;
     }
 }
 

@@ -1,23 +1,27 @@
 //! A small buffer in front of the output, with enough slack that writes can be wider than needed.
 
 /// The most bytes that one write to a [`Stage`] may touch.
-pub(super) const ROOM: usize = 128;
+const ROOM: usize = 160;
 
 pub(super) type Room = [u8; ROOM];
 
 /// Small enough to stay in the first-level cache.
 const CAPACITY: usize = 4096;
 
+pub(super) type Buffer = [u8; CAPACITY + ROOM];
+
+/// Every method is inlined, and no call is given its address, so that `len` stays in a register.
 pub(super) struct Stage<'a> {
-    bytes: [u8; CAPACITY + ROOM],
+    buffer: &'a mut Buffer,
     len: usize,
     out: &'a mut Vec<u8>,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(out: &'a mut Vec<u8>) -> Self {
+    #[inline(always)]
+    pub fn new(buffer: &'a mut Buffer, out: &'a mut Vec<u8>) -> Self {
         Self {
-            bytes: [0; _],
+            buffer,
             len: 0,
             out,
         }
@@ -28,9 +32,8 @@ impl<'a> Stage<'a> {
     pub fn room(&mut self) -> &mut Room {
         if self.len > CAPACITY {
             self.flush();
-            self.len = 0;
         }
-        let room = self.bytes[self.len..].first_chunk_mut();
+        let room = self.buffer[self.len..].first_chunk_mut();
         room.expect("there is slack past the capacity")
     }
 
@@ -39,27 +42,34 @@ impl<'a> Stage<'a> {
         self.len += len;
     }
 
+    #[inline(always)]
     pub fn put(&mut self, bytes: &[u8]) {
         if let Some(room) = self.room().get_mut(..bytes.len()) {
             room.copy_from_slice(bytes);
             return self.advance(bytes.len());
         }
         self.flush();
-        self.out.extend_from_slice(bytes);
+        append(self.out, bytes);
     }
 
-    #[cold]
+    #[inline(always)]
     pub fn flush(&mut self) {
-        self.out.extend_from_slice(&self.bytes[..self.len]);
+        append(self.out, &self.buffer[..self.len]);
         self.len = 0;
     }
 }
 
+#[cold]
+#[inline(never)]
+fn append(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend_from_slice(bytes);
+}
+
 /// Bytes that every row has. A short run is copied with one wide store.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Fixed {
-    padded: [u8; 32],
-    text: String,
+    padded: [u8; 16],
+    pub text: String,
 }
 
 impl Fixed {

@@ -110,7 +110,7 @@ fn any_value<'a>(rng: &mut Rng, text: &'a str) -> Value<'a> {
     let unit = 10i64.pow(rng.u32(..11));
     let start = rng.usize(..text.len() - 300);
     let edges = [i64::MIN, i64::MAX, 0, 99_999_999, 100_000_000];
-    match rng.u8(..9) {
+    match rng.u8(..11) {
         0 => Value::Integer(number),
         1 => Value::Double(number as f64 / unit as f64),
         2 => Value::Double([f64::from_bits(rng.u64(..)), -0.0, 99_999.999_5][rng.usize(..3)]),
@@ -121,6 +121,8 @@ fn any_value<'a>(rng: &mut Rng, text: &'a str) -> Value<'a> {
         4 => Value::Timestamp(number / unit * unit),
         5 => Value::Timestamp(edges[rng.usize(..5)].wrapping_add(number % Interval::MINUTE)),
         6 => [Value::Null, Value::Integer(edges[rng.usize(..5)])][rng.usize(..2)],
+        7 => Value::Double(f64::from_bits(rng.u64(1_020 << 52..1_052 << 52))),
+        8 => Value::Double(f64::from(number as i32) / f64::from(1 << rng.u32(..31))),
         _ => Value::Text(&text[start..start + (rng.usize(..300) >> rng.u32(..4))]),
     }
 }

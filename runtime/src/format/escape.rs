@@ -119,6 +119,15 @@ pub fn push_json_char(character: char, out: &mut String) {
 
 pub fn push_json_string(text: &str, out: &mut String) {
     out.push('"');
-    text.chars().for_each(|each| push_json_char(each, out));
+    let mut rest = text;
+    while let Some(at) = rest
+        .bytes()
+        .position(|byte| matches!(byte, b'"' | b'\\' | ..0x20))
+    {
+        out.push_str(&rest[..at]);
+        push_json_char(rest.as_bytes()[at].into(), out);
+        rest = &rest[at + 1..];
+    }
+    out.push_str(rest);
     out.push('"');
 }

@@ -143,7 +143,15 @@ pub(super) fn prepared<'c, T: Send + 'static, const N: usize>(
     cache.take_if(|held| !held.is::<Entries<T, N>>());
     let held = cache.get_or_insert_with(|| Box::new(Entries::<T, N>::new()));
     let entries: &mut Entries<T, N> = held.downcast_mut().expect("checked above");
-    let index = match entries.iter().position(|entry| entry.0 == key) {
+    // Many keys are a few bytes or none, for which a call to `memcmp` costs more than a loop.
+    let is_same = |(a, b): (&String, &str)| match a.len() {
+        ..8 => a.bytes().eq(b.bytes()),
+        _ => a == b,
+    };
+    let index = match entries
+        .iter()
+        .position(|entry| entry.0.iter().zip(key).all(is_same))
+    {
         Some(index) => index,
         None => {
             entries.truncate(KEPT - 1);

@@ -16,6 +16,19 @@ pub fn cast(call: Call<'_>, ty: Type) -> Outcome<'_> {
     convert(call.take()?, ty, call.mode, call.calendar, call.text)
 }
 
+/// Event time comes through here, so the usual spellings skip the general rules.
+pub fn cast_timestamp(call: Call<'_>) -> Outcome<'_> {
+    match call.take()? {
+        Value::Text(text) if let Some(time) = call.calendar.parse(text) => {
+            Ok(Value::Timestamp(time.nanos))
+        }
+        number @ Value::Integer(_) if let Some(time) = call.calendar.read_number(number) => {
+            Ok(Value::Timestamp(time))
+        }
+        _ => cast(call, Type::Timestamp),
+    }
+}
+
 pub fn to_decimal(call: Call<'_>) -> Outcome<'_> {
     let (_, precision, scale): (Value, i64, i64) = call.take()?;
     let digits = |count: i64| count.clamp(0, Type::MAX_PRECISION.into()) as u8;
@@ -23,7 +36,6 @@ pub fn to_decimal(call: Call<'_>) -> Outcome<'_> {
     cast(call, Type::Decimal { precision, scale })
 }
 
-#[inline]
 pub fn convert<'a>(
     value: Value<'a>,
     ty: Type,

@@ -64,19 +64,19 @@ pub fn extreme(call: Call<'_>, beyond: Ordering) -> Outcome<'_> {
 pub fn group_key(call: Call<'_>) -> Outcome<'_> {
     /// Decimals of up to so many digits are each the shortest spelling of a double.
     const DOUBLE_DIGITS: u8 = 15;
-    const INTEGERS: std::ops::Range<f64> = i64::MIN as f64..i64::MAX as f64;
-    let value = call.take()?;
-    Ok(
-        match (value, Exact::from_value(value).map(Exact::reduced)) {
-            (Value::Double(x), _) if x.is_nan() => Value::Double(f64::NAN),
-            (Value::Double(x), _) if x.fract() == 0.0 && INTEGERS.contains(&x) => {
-                Value::Integer(x as i64)
+    Ok(match call.take()? {
+        Value::Double(x) if x.is_nan() => Value::Double(f64::NAN),
+        // The cast saturates, and no double is the greatest integer.
+        Value::Double(x) if x as i64 as f64 == x && x as i64 != i64::MAX => {
+            Value::Integer(x as i64)
+        }
+        value @ (Value::Decimal { .. } | Value::Numeral(_)) => {
+            match Exact::from_value(value).map(Exact::reduced) {
+                Some(it) if it.scale > 0 && it.fits(DOUBLE_DIGITS) => Value::Double(it.to_f64()),
+                Some(it) => it.to_value(call.text),
+                None => value,
             }
-            (_, Some(exact)) if exact.scale > 0 && exact.fits(DOUBLE_DIGITS) => {
-                Value::Double(exact.to_f64())
-            }
-            (_, Some(exact)) => exact.to_value(call.text),
-            _ => value,
-        },
-    )
+        }
+        value => value,
+    })
 }

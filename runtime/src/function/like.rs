@@ -50,6 +50,7 @@ fn tokens(pattern: &str, escape: &str) -> Result<Vec<Token>, String> {
 
 enum Matcher {
     Whole(String),
+    Part(Box<Finder<'static>>),
     /// The runs of text between `%`s.
     Runs {
         first: String,
@@ -71,6 +72,11 @@ impl Matcher {
         let first = runs.next().unwrap_or_default();
         Ok(match runs.next_back() {
             None => Self::Whole(first),
+            Some(last) if first.is_empty() && last.is_empty() && runs.clone().count() == 1 => {
+                Self::Part(Box::new(
+                    Finder::new(&runs.collect::<String>()).into_owned(),
+                ))
+            }
             Some(last) => Self::Runs {
                 first,
                 middle: runs.map(|run| Finder::new(&run).into_owned()).collect(),
@@ -83,6 +89,7 @@ impl Matcher {
     fn matches(&self, text: &str) -> bool {
         match self {
             Self::Whole(whole) => text == whole,
+            Self::Part(part) => part.find(text.as_bytes()).is_some(),
             Self::Runs {
                 first,
                 middle,

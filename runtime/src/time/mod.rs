@@ -103,12 +103,16 @@ impl Calendar {
     }
 
     /// The instant that all of `text` spells, with both a date and a time.
-    #[inline]
     pub fn parse(&self, text: &str) -> Option<ParsedTime> {
         match self.format.is_none().then(|| quick::read(text)).flatten() {
             Some(written) => written.resolve(self),
-            None => self.read(text).filter(|it| it.has_time)?.resolve(self),
+            None => self.parse_any(text),
         }
+    }
+
+    #[inline(never)]
+    fn parse_any(&self, text: &str) -> Option<ParsedTime> {
+        self.read(text).filter(|it| it.has_time)?.resolve(self)
     }
 
     /// The same, or the start of a bare date.
@@ -120,6 +124,7 @@ impl Calendar {
     }
 
     /// The instant of a number: its digits if they fit the format, or else a count from the epoch.
+    #[inline]
     pub fn read_number(&self, number: Value<'_>) -> Option<i64> {
         let by_format = |format: &Pattern| format.parse(&number.to_string(), self);
         let formatted = self.format.as_ref().and_then(by_format);
@@ -133,7 +138,7 @@ impl Calendar {
 
     /// The day from the epoch on which an instant falls.
     pub fn day_of(&self, time: i64) -> i32 {
-        self.zone.civil(time).days() as i32
+        self.zone.day(time) as i32
     }
 
     /// The day from the epoch that `text` spells, or that its instant falls on.

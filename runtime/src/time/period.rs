@@ -54,7 +54,7 @@ impl Periods {
             Self::Clock(width) => time
                 .saturating_add(clock_shift(time, width, zone))
                 .div_euclid(width),
-            Self::Days { count, origin } => (zone.civil(time).days() - origin).div_euclid(count),
+            Self::Days { count, origin } => (zone.day(time) - origin).div_euclid(count),
             Self::Months { count, origin } => {
                 (zone.civil(time).months() - origin).div_euclid(count)
             }

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::value::exact::POWERS_OF_TEN;
+
 /// A place in a text. A method that finds nothing leaves it where it was.
 #[derive(Clone, Copy)]
 pub(super) struct Scanner<'a> {
@@ -11,10 +13,12 @@ pub(super) struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    #[inline]
     pub fn new(text: &'a str) -> Self {
         Self { text, at: 0 }
     }
 
+    #[inline]
     pub fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
@@ -37,6 +41,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// One of the ASCII `bytes`.
+    #[inline]
     pub fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
         let byte = *self.rest().first().filter(|byte| bytes.contains(byte))?;
         self.at += 1;
@@ -64,6 +69,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A number of so many digits, which are at most nine.
+    #[inline]
     pub fn number(&mut self, digits: RangeInclusive<usize>) -> Option<u32> {
         let ahead = self.rest().iter().take(*digits.end());
         let (len, value) = ahead
@@ -78,9 +84,10 @@ impl<'a> Scanner<'a> {
     }
 
     /// The digits after a decimal point, as nanoseconds. Those past the ninth are dropped.
+    #[inline]
     pub fn fraction(&mut self) -> Option<u32> {
         let start = self.at;
-        let nanos = self.number(1..=9)? * 10u32.pow((9 + start - self.at) as u32);
+        let nanos = self.number(1..=9)? * POWERS_OF_TEN[9 + start - self.at] as u32;
         self.run(u8::is_ascii_digit);
         Some(nanos)
     }

@@ -22,7 +22,7 @@ impl Written<'_> {
     }
 
     /// The wall-clock time, if there is such a one.
-    #[inline]
+    #[inline(always)]
     pub fn civil(&self, calendar: &Calendar) -> Option<Civil> {
         let mut civil = self.civil;
         if !self.has_year {
@@ -42,7 +42,7 @@ impl Written<'_> {
         civil.is_valid().then_some(civil)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, calendar: &Calendar) -> Option<ParsedTime> {
         let civil = self.civil(calendar)?;
         let nanos = match (self.offset, self.zone_name) {

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
+use super::civil::SECONDS_PER_DAY;
 use super::scanner::Scanner;
 use super::{Civil, join};
 use crate::value::Interval;
@@ -66,22 +67,31 @@ impl Zone {
         }
     }
 
+    #[inline]
+    fn local_seconds(&self, time: i64) -> i64 {
+        time.div_euclid(Interval::SECOND) + i64::from(self.offset_at(time))
+    }
+
+    /// The day from the epoch on which an instant falls.
+    pub fn day(&self, time: i64) -> i64 {
+        self.local_seconds(time).div_euclid(SECONDS_PER_DAY)
+    }
+
     /// What the clock shows at an instant.
     #[inline]
     pub fn civil(&self, time: i64) -> Civil {
-        let seconds = time.div_euclid(Interval::SECOND) + i64::from(self.offset_at(time));
         Civil {
             nanos: time.rem_euclid(Interval::SECOND) as u32,
-            ..Civil::from_seconds(seconds)
+            ..Civil::from_seconds(self.local_seconds(time))
         }
     }
 
     /// When the clock shows `civil`: the first time if twice, and after the jump if never.
-    #[inline]
+    #[inline(always)]
     pub fn instant(&self, civil: Civil) -> Option<i64> {
         let seconds = match self {
             Self::Fixed(offset) => civil.seconds() - i64::from(*offset),
-            Self::Region(zone) => zone.to_timestamp(datetime(civil)?).ok()?.as_second(),
+            Self::Region(zone) => seconds_in(zone, civil)?,
         };
         join(seconds, civil.nanos)
     }
@@ -108,6 +118,11 @@ fn abbreviation(name: &str) -> Option<i32> {
     let mut known = ABBREVIATIONS.iter();
     let (_, minutes) = known.find(|(known, _)| known.eq_ignore_ascii_case(name))?;
     Some(minutes * 60)
+}
+
+#[inline(never)]
+fn seconds_in(zone: &TimeZone, civil: Civil) -> Option<i64> {
+    Some(zone.to_timestamp(datetime(civil)?).ok()?.as_second())
 }
 
 fn timestamp(time: i64) -> Timestamp {

@@ -26,7 +26,7 @@ pub enum Rounding {
 
 const MAX_DIGITS: usize = Type::MAX_PRECISION as usize;
 
-static POWERS_OF_TEN: [i128; MAX_DIGITS + 1] = {
+pub(crate) static POWERS_OF_TEN: [i128; MAX_DIGITS + 1] = {
     let mut powers = [1; MAX_DIGITS + 1];
     let mut n = 1;
     while n < powers.len() {
