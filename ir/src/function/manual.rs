@@ -8,7 +8,7 @@ use crate::Type;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/functions.md");
 
-/// The table that follows this and a section's name is generated. All else is written by hand.
+/// The table that follows this and a section's name is generated. All else is edited in place.
 const MARKER: &str = "<!-- functions: ";
 
 fn signature(definition: &Definition) -> String {

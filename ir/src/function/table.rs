@@ -313,12 +313,13 @@ functions! {
         EpochStart ["epoch"] () -> Timestamp, "The start of 1970, in UTC.", "epoch()" => "1970-01-01T00:00:00Z";
         Epoch ["epoch"] (time: Any) -> Double,
             "The seconds from then to a time, or in an interval.", "epoch(INTERVAL '2' MINUTE)" => "120.0";
+        UnixTimestamp ["epoch_ms", "unix_timestamp"] (time: Timestamp) -> BigInt,
+            "The milliseconds from the epoch.", "epoch_ms(TIMESTAMP '2026-03-01 10:42:07')" => "1772361727000";
+        FromMillis ["epoch_ms", "make_timestamp_ms"] (count: Number) -> Timestamp,
+            "The time so many milliseconds from the epoch.", "epoch_ms(1500)" => "1970-01-01T00:00:01.500Z";
         EpochMillis ["epoch_ms"] (x: Any) -> Any,
-            "The same in milliseconds; or, given a number, the time so many milliseconds from the epoch.",
-            "epoch_ms(1500)" => "1970-01-01T00:00:01.500Z";
-        UnixTimestamp ["unix_timestamp"] (time: Any) -> BigInt,
-            "Milliseconds from the epoch, as in SQLstream.",
-            "unix_timestamp(TIMESTAMP '2026-03-01 10:42:07')" => "1772361727000";
+            "Whichever of those two suits the value, or the milliseconds in an interval.",
+            "epoch_ms(INTERVAL '2' SECOND)" => "2000";
         EpochMicros ["epoch_us"] (time: Any) -> BigInt,
             "The microseconds from the epoch, or in an interval.", "epoch_us(INTERVAL '1' SECOND)" => "1000000";
         EpochNanos ["epoch_ns"] (time: Any) -> BigInt,
@@ -326,8 +327,6 @@ functions! {
         FromEpoch ["to_timestamp", "from_unixtime"] (x: Any) -> Timestamp,
             "The time that text spells, or a count from the epoch whose size tells its unit.",
             "to_timestamp(1772361727)" => "2026-03-01T10:42:07Z";
-        FromMillis ["make_timestamp_ms"] (count: Number) -> Timestamp,
-            "So many milliseconds from the epoch.", "make_timestamp_ms(1500)" => "1970-01-01T00:00:01.500Z";
         FromMicros ["make_timestamp"] (count: Number) -> Timestamp,
             "So many microseconds from the epoch.", "make_timestamp(1500)" => "1970-01-01T00:00:00.001500Z";
         FromNanos ["make_timestamp_ns"] (count: Number) -> Timestamp,
@@ -378,6 +377,8 @@ functions! {
         JsonArrayLength ["json_array_length", "array_length", "cardinality"] (json: Json, path: Any) -> BigInt, { optional: 1 }
             "The number of elements in an array, or 0 for anything else.",
             "json_array_length('{\"a\":[1,2]}', 'a')" => "2";
+        Size ["length", "len"] (x: Any) -> BigInt,
+            "The number of elements in an array. Any other value is measured as text.", "len(json_array(10, 20))" => "2";
         ListContains ["list_contains", "array_contains", "list_has", "array_has"] (array: Json, x: Any) -> Boolean,
             "Whether an element equals `x`.", "list_contains('[1,2]', 2)" => "true";
         ListToString ["array_to_string"] (array: Json, separator: Text) -> Varchar,

@@ -190,12 +190,10 @@ fn to_number<'a>(value: Value<'_>, text: &'a mut String) -> Option<Value<'a>> {
             Value::Numeral(text)
         }
         Value::Text(spelt) if let Ok(integer) = spelt.parse() => Value::Integer(integer),
-        Value::Text(spelt) if spelt.bytes().skip(1).all(|byte| byte.is_ascii_digit()) => {
-            match Exact::parse(spelt) {
-                Some(exact) => exact.to_value(text),
-                None => Value::Double(to_double(value)?),
-            }
-        }
+        Value::Text(spelt) if !spelt.contains(['.', 'e', 'E']) => match Exact::parse(spelt) {
+            Some(exact) => exact.to_value(text),
+            None => Value::Double(to_double(value)?),
+        },
         _ => Value::Double(to_double(value)?),
     })
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::call::{Cache, Call, Fault, Outcome, Output, prepared, shown};
 use super::json_path::Path;
+use super::text;
 use crate::value::json::{self, Node};
 use crate::value::{self, Value};
 
@@ -89,6 +90,14 @@ pub fn is_valid(call: Call<'_>) -> Outcome<'_> {
 
 pub fn array_length(call: Call<'_>) -> Outcome<'_> {
     at_path(call, |node, _| Ok(Value::Integer(node.count_elements())))
+}
+
+pub fn size(call: Call<'_>) -> Outcome<'_> {
+    Ok(Value::Integer(match call.take()? {
+        Value::Json(json) if Node(json).is_array() => Node(json).count_elements(),
+        Value::Text(text) | Value::Json(text) => text::count(text),
+        other => text::count(&other.to_string()),
+    }))
 }
 
 pub fn keys(call: Call<'_>) -> Outcome<'_> {

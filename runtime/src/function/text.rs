@@ -15,7 +15,7 @@ pub enum Side {
 }
 
 #[inline]
-fn count(text: &str) -> i64 {
+pub fn count(text: &str) -> i64 {
     if text.is_ascii() {
         text.len() as i64
     } else {

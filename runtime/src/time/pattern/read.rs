@@ -29,6 +29,15 @@ impl Pattern {
             let abuts = matches!(self.items.get(index + 1), Some(Item::Number { .. }));
             reading.item(*item, abuts)?;
         }
+        // Digits after the seconds and a point would be taken for a fraction, so they must be one.
+        if !self
+            .items
+            .iter()
+            .any(|item| matches!(item, Item::Fraction(_)))
+        {
+            let is_clear = |at: &usize| !text[at + 2..].starts_with(['.', ',']);
+            reading.written.seconds_at = reading.written.seconds_at.filter(is_clear);
+        }
         reading.finish()
     }
 }
