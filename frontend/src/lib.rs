@@ -1,13 +1,15 @@
 //! SQL text to a plan: lexer, grammar, binder and diagnostics.
 //!
 //! One grammar accepts standard SQL and the streaming dialects, and the dialects end here. This
-//! crate does no I/O.
+//! crate does no I/O: the binder asks a [`Catalog`] about the data.
 
 #![forbid(unsafe_code)]
 
 pub mod ast;
+mod bind;
 mod diagnostic;
 mod syntax;
 
+pub use bind::{Bound, Catalog, Settings, bind};
 pub use diagnostic::{Diagnostic, Span};
 pub use syntax::{parse, parse_expression};

@@ -25,6 +25,7 @@ use crate::diagnostic::{Result, Span};
 use error::Failure;
 use token::Token;
 use tree::Tree;
+pub(crate) use tree::too_deep;
 
 /// Parses a script: any number of statements with `;` between them.
 pub fn parse(sql: &str) -> Result<Vec<Spanned<Statement>>> {

@@ -1,5 +1,7 @@
 //! The frontend's tests, as one binary.
 
+mod binder;
+mod catalog;
 mod golden;
 mod mutation;
 mod precedence;

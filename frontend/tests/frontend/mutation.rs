@@ -1,8 +1,9 @@
-//! No text makes the frontend panic, and every error points inside the text.
+//! No text makes the frontend panic, every error points inside the text, and every plan verifies.
 
 use fastrand::Rng;
 
 use crate::syntax::accepted;
+use crate::{binder, golden};
 
 /// One of `samples`, with a few words or characters dropped, swapped or brought in from another.
 fn mutant(rng: &mut Rng, samples: &[String]) -> String {
@@ -33,11 +34,12 @@ fn mutant(rng: &mut Rng, samples: &[String]) -> String {
 
 #[test]
 fn mutated_sql_never_panics() {
-    let samples: Vec<_> = accepted().map(str::to_owned).collect();
+    let bound = binder::FILES.iter().flat_map(|file| golden::inputs(file));
+    let samples: Vec<_> = accepted().map(str::to_owned).chain(bound).collect();
     let mut rng = Rng::with_seed(1);
-    for _ in 0..3_000 {
+    for _ in 0..6_000 {
         let sql = mutant(&mut rng, &samples);
-        if let Err(error) = weir_frontend::parse(&sql) {
+        if let Err(error) = binder::bind(&sql) {
             assert!(sql.get(error.span.range()).is_some(), "{sql}: {error:?}");
         }
     }

@@ -1,0 +1,240 @@
+//! Calls of aggregate functions.
+
+use weir_ir::{Aggregate, AggregateCall, Expr, Guess, Literal, Op, Type};
+
+use super::{Block, Place};
+use crate::ast;
+use crate::bind::unsupported;
+use crate::bind::value::Typed;
+use crate::diagnostic::{Diagnostic, Result, Span};
+
+/// An aggregate, and what its name implies.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spelling {
+    Plain(Aggregate),
+    Median,
+    CountIf,
+    CountDistinct,
+    AnyValue,
+}
+
+const SHORTHANDS: &[(Spelling, &str)] = &[
+    (Spelling::Median, "median"),
+    (Spelling::CountIf, "count_if"),
+    (Spelling::CountIf, "countif"),
+    (Spelling::CountDistinct, "count_distinct"),
+    (Spelling::AnyValue, "any_value"),
+];
+
+fn spellings() -> impl Iterator<Item = (Spelling, &'static str)> {
+    let plain = Aggregate::NAMES
+        .iter()
+        .flat_map(|(function, names)| names.iter().map(|name| (Spelling::Plain(*function), *name)));
+    plain.chain(SHORTHANDS.iter().copied())
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    spellings().map(|(_, name)| name)
+}
+
+impl Spelling {
+    pub fn named(name: &str) -> Option<Self> {
+        spellings()
+            .find(|(_, known)| *known == name)
+            .map(|(spelling, _)| spelling)
+    }
+
+    fn function(self) -> Aggregate {
+        match self {
+            Self::Plain(function) => function,
+            Self::Median => Aggregate::PercentileCont,
+            Self::CountIf | Self::CountDistinct => Aggregate::Count,
+            Self::AnyValue => Aggregate::FirstValue,
+        }
+    }
+}
+
+impl Block<'_, '_> {
+    pub(super) fn aggregate_call(
+        &mut self,
+        spelling: Spelling,
+        call: &ast::Call,
+        span: Span,
+    ) -> Result<Typed> {
+        let outer = self.place;
+        if let Some(clause) = outer.bans_aggregates {
+            return Err(misplaced(clause, span));
+        }
+        check_order(spelling.function(), call)?;
+        self.place = Place {
+            bans_aggregates: Some("another aggregate"),
+            prefers_aliases: false,
+            ..outer
+        };
+        // `PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY x)` is `PERCENTILE_CONT(x, 0.5)`.
+        let arguments = self.exprs(
+            call.within_group
+                .iter()
+                .map(|key| &key.expr)
+                .chain(&call.arguments),
+        )?;
+        let filters = self.exprs(&call.filter)?;
+        self.place = outer;
+        let (bound, guess) = self.type_aggregate(spelling, call, arguments, filters)?;
+        let column = self.add_aggregate(bound, span);
+        Ok(if column.ty == Type::Any {
+            Typed::guessed(column, guess, span)
+        } else {
+            Typed::new(column, span)
+        })
+    }
+
+    /// The typed call, and the guess for its first argument.
+    fn type_aggregate(
+        &mut self,
+        spelling: Spelling,
+        call: &ast::Call,
+        mut arguments: Vec<Typed>,
+        mut filters: Vec<Typed>,
+    ) -> Result<(AggregateCall, Guess)> {
+        let (function, span) = (spelling.function(), call.name.span);
+        check_count(spelling, call, arguments.len())?;
+        match spelling {
+            Spelling::Median => arguments.push(Typed::literal(Literal::double(0.5), span)),
+            Spelling::CountIf => filters.append(&mut arguments),
+            _ if function == Aggregate::StringAgg && arguments.len() == 1 => {
+                arguments.push(Typed::text(",", span))
+            }
+            _ => {}
+        }
+        if let Some(value) = arguments
+            .first()
+            .filter(|_| call.ignore_nulls || spelling == Spelling::AnyValue)
+        {
+            let is_null = Expr::new(Op::IsNull, [self.binder.copy(value)?.expr], Type::Boolean);
+            filters.push(Typed::new(
+                Expr::new(Op::Not, [is_null], Type::Boolean),
+                span,
+            ));
+        }
+        if function.takes_setting() {
+            check_setting(function, &arguments[1])?;
+        }
+        let guess = arguments
+            .first()
+            .map_or(Guess::Unknown, |first| first.guess);
+        let mut args = Vec::new();
+        for (index, (argument, parameter)) in
+            arguments.into_iter().zip(function.parameters()).enumerate()
+        {
+            let argument = if compares(function, index) {
+                argument.orderable()
+            } else {
+                argument
+            };
+            args.push(self.binder.argument(argument, *parameter)?);
+        }
+        let filters: Vec<_> = filters
+            .into_iter()
+            .map(|filter| self.binder.condition(filter))
+            .collect::<Result<_>>()?;
+        let filter = (!filters.is_empty()).then(|| Expr::all(filters));
+        let distinct = call.distinct || spelling == Spelling::CountDistinct;
+        Ok((
+            AggregateCall {
+                function,
+                args,
+                distinct,
+                filter,
+            },
+            guess,
+        ))
+    }
+}
+
+/// Whether `function` puts the values of its argument at `index` in order.
+fn compares(function: Aggregate, index: usize) -> bool {
+    use Aggregate::{ArgMax, ArgMin, Max, Min, PercentileDisc};
+    matches!(
+        (function, index),
+        (Min | Max | PercentileDisc, 0) | (ArgMin | ArgMax, 1)
+    )
+}
+
+fn is_percentile(function: Aggregate) -> bool {
+    function.takes_setting() && function != Aggregate::StringAgg
+}
+
+fn misplaced(clause: &str, span: Span) -> Diagnostic {
+    let error = Diagnostic::new(format!("an aggregate cannot be used in {clause}"), span);
+    match clause {
+        "WHERE" => error.with_help("to filter groups, write HAVING"),
+        _ => error.with_help("compute it in a subquery first"),
+    }
+}
+
+fn check_order(function: Aggregate, call: &ast::Call) -> Result<()> {
+    let key = match (call.within_group.as_slice(), call.order_by.first()) {
+        ([key], _) if is_percentile(function) && !key.descending => return Ok(()),
+        ([key, ..], _) => key,
+        ([], Some(key))
+            if function.depends_on_order() || is_percentile(function) && key.descending =>
+        {
+            key
+        }
+        ([], _) => return Ok(()),
+    };
+    let error = unsupported(
+        &format!("this order in {}", call.name.text.to_uppercase()),
+        key.expr.span,
+    );
+    Err(match function {
+        Aggregate::FirstValue | Aggregate::LastValue => {
+            error.with_help("write ARG_MIN(value, key) or ARG_MAX(value, key)")
+        }
+        _ => error,
+    })
+}
+
+fn check_count(spelling: Spelling, call: &ast::Call, given: usize) -> Result<()> {
+    let counts_rows = spelling == Spelling::Plain(Aggregate::Count) && !call.distinct;
+    let wanted = match spelling {
+        _ if counts_rows => 0..=1,
+        Spelling::Plain(Aggregate::StringAgg) => 1..=2,
+        Spelling::Plain(function) => function.parameters().len()..=function.parameters().len(),
+        _ => 1..=1,
+    };
+    if wanted.contains(&given) {
+        return Ok(());
+    }
+    let arguments = match spelling.function() {
+        Aggregate::StringAgg => "a value and a separator",
+        Aggregate::ArgMin | Aggregate::ArgMax => "a value and a key",
+        _ if *wanted.end() == 2 => "a value and a fraction, such as 0.99",
+        _ => "one argument",
+    };
+    Err(Diagnostic::new(
+        format!("{} takes {arguments}", call.name.text.to_uppercase()),
+        call.name.span,
+    ))
+}
+
+fn check_setting(function: Aggregate, setting: &Typed) -> Result<()> {
+    if !setting.expr.is_constant() {
+        return Err(Diagnostic::new(
+            "this argument must be the same for every row",
+            setting.span,
+        ));
+    }
+    let is_null = setting.expr.ty == Type::Null;
+    if is_percentile(function)
+        && (is_null
+            || setting
+                .as_number()
+                .is_some_and(|fraction| !(0.0..=1.0).contains(&fraction)))
+    {
+        let error = Diagnostic::new("a percentile is a fraction from 0 to 1", setting.span);
+        return Err(error.with_help("for the 99th, write 0.99"));
+    }
+    Ok(())
+}

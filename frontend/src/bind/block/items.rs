@@ -1,0 +1,207 @@
+//! The select list: expands `*`, names the outputs, and lets other clauses refer to them.
+
+use super::{Block, Place};
+use crate::ast::{self, ExprKind, Ident, SelectItem, Wildcard};
+use crate::bind::names::{choose, same_ignoring_case};
+use crate::bind::relation::{Column, Fields};
+use crate::bind::scan::suggestion;
+use crate::bind::value::Typed;
+use crate::diagnostic::{Diagnostic, Result, Span};
+
+pub enum Item<'b> {
+    /// Bound anew wherever it is referred to, since each clause allows different things.
+    Written {
+        expr: &'b ast::Expr,
+        alias: Option<&'b Ident>,
+    },
+    /// A column that `*` stood for.
+    Listed(Box<Column>),
+}
+
+impl<'b> Block<'b, '_> {
+    /// Notes the items. If one is `*`, gives access to the keys that the sample lacked.
+    pub fn expand_items(&mut self, items: &'b [SelectItem]) -> Result<Option<Fields>> {
+        let mut late_fields = None;
+        for item in items {
+            match item {
+                SelectItem::Expr { expr, alias } => self.items.push(Item::Written {
+                    expr,
+                    alias: alias.as_ref(),
+                }),
+                SelectItem::Wildcard(wildcard) => {
+                    late_fields = self.expand_wildcard(wildcard)?.or(late_fields)
+                }
+            }
+        }
+        Ok(late_fields)
+    }
+
+    fn expand_wildcard(&mut self, wildcard: &'b Wildcard) -> Result<Option<Fields>> {
+        let span = wildcard.span;
+        let (mut columns, mut fields) = match &wildcard.base {
+            Some(base) if !matches!(&base.kind, ExprKind::Name(name) if self.is_table(name)) => {
+                (self.keys_of(base)?, None)
+            }
+            _ => {
+                self.binder.list_fields(&mut self.input.table, span)?;
+                (
+                    self.input.table.columns.clone(),
+                    self.input.table.fields.clone(),
+                )
+            }
+        };
+        if columns.is_empty() && fields.is_none() {
+            return Err(Diagnostic::new(
+                "there are no columns for `*` to stand for",
+                span,
+            ));
+        }
+        self.binder.spend(columns.len() / 16, span)?;
+        for name in &wildcard.exclude {
+            match (position(name, &columns), &mut fields) {
+                (Ok(index), _) => drop(columns.remove(index)),
+                (Err(error), Some(fields)) => self.exclude_late_field(fields, name).ok_or(error)?,
+                (Err(error), None) => return Err(error),
+            }
+        }
+        let first = self.items.len();
+        let replaced = wildcard
+            .replace
+            .iter()
+            .map(|(expr, name)| Ok((position(name, &columns)?, expr, name)));
+        let replaced: Vec<_> = replaced.collect::<Result<_>>()?;
+        for mut column in columns {
+            column.value.span = span;
+            self.items.push(Item::Listed(column.into()));
+        }
+        for (index, expr, name) in replaced {
+            self.items[first + index] = Item::Written {
+                expr,
+                alias: Some(name),
+            };
+        }
+        if self.items.is_empty() && !wildcard.exclude.is_empty() {
+            return Err(Diagnostic::new("EXCLUDE leaves no columns", span));
+        }
+        Ok(fields)
+    }
+
+    fn exclude_late_field(&mut self, fields: &mut Fields, name: &Ident) -> Option<()> {
+        fields
+            .excluded
+            .push(self.binder.late_key(fields.scan, name)?);
+        Some(())
+    }
+
+    /// `object.*`: the sampled keys of an inferred object.
+    fn keys_of(&mut self, base: &ast::Expr) -> Result<Vec<Column>> {
+        let object = self.scalar(base, "`.*`")?;
+        Ok(self.binder.list_members(&object))
+    }
+
+    pub fn columns(&mut self) -> Result<Vec<Column>> {
+        self.place = Place {
+            bans_aggregates: None,
+            aliases: 0,
+            prefers_aliases: false,
+        };
+        let count = self.items.len();
+        let column = |index| {
+            let value = self.item(index)?;
+            Ok(Column {
+                name: self.name_of(index, &value),
+                value,
+            })
+        };
+        (0..count).map(column).collect()
+    }
+
+    /// Binds an item. It sees only the aliases before it, so none can refer to itself.
+    pub(super) fn item(&mut self, index: usize) -> Result<Typed> {
+        let expr = match &self.items[index] {
+            Item::Listed(column) => return self.binder.copy(&column.value),
+            Item::Written { expr, .. } => *expr,
+        };
+        let outer = self.place;
+        self.place = Place {
+            aliases: index,
+            prefers_aliases: false,
+            ..outer
+        };
+        let value = self.expr(expr);
+        self.place = outer;
+        value
+    }
+
+    /// The visible item that has `name` as its alias.
+    pub(super) fn alias(&self, name: &Ident) -> Result<Option<usize>> {
+        let aliases = self.items[..self.place.aliases]
+            .iter()
+            .enumerate()
+            .filter_map(|(index, item)| match item {
+                Item::Written {
+                    alias: Some(alias), ..
+                } => Some((alias.text.as_str(), index)),
+                _ => None,
+            });
+        choose(&name.text, name.span, aliases)
+    }
+
+    fn name_of(&self, index: usize, value: &Typed) -> String {
+        match &self.items[index] {
+            Item::Listed(column) => column.name.clone(),
+            Item::Written {
+                alias: Some(alias), ..
+            } => alias.text.clone(),
+            Item::Written { expr, .. } => match &expr.kind {
+                ExprKind::Name(name) | ExprKind::Field(_, name) => self.own_spelling(name, value),
+                _ => self.text_of(expr.span),
+            },
+        }
+    }
+
+    /// `written` in the case that its column has.
+    fn own_spelling(&self, written: &Ident, value: &Typed) -> String {
+        let column = value
+            .expr
+            .as_column()
+            .map(|column| self.binder.plan.columns[column.index()].name.as_str());
+        let spellings = column
+            .into_iter()
+            .flat_map(|name| name.rsplit('.').take(1).chain([name]));
+        let own = spellings
+            .into_iter()
+            .find(|name| same_ignoring_case(name, &written.text));
+        own.unwrap_or(&written.text).to_owned()
+    }
+
+    /// What was written at `span`, with its white space folded.
+    pub(super) fn text_of(&self, span: Span) -> String {
+        let text = self.binder.sql.get(span.range()).unwrap_or_default();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// The index of the item that `expr` refers to, if it is a number: `GROUP BY 1`.
+pub fn ordinal(expr: &ast::Expr, items: usize) -> Result<Option<usize>> {
+    let ExprKind::Number(digits) = &expr.kind else {
+        return Ok(None);
+    };
+    match digits.parse() {
+        Ok(position) if (1..=items).contains(&position) => Ok(Some(position - 1)),
+        _ => Err(
+            Diagnostic::new(format!("there is no column {digits}"), expr.span).with_help(format!(
+                "a number here is a place in the select list, from 1 to {items}"
+            )),
+        ),
+    }
+}
+
+fn position(name: &Ident, columns: &[Column]) -> Result<usize> {
+    let names = || columns.iter().map(|column| column.name.as_str());
+    choose(&name.text, name.span, names().zip(0..))?.ok_or_else(|| {
+        let known: Vec<_> = names().map(str::to_owned).collect();
+        Diagnostic::new(format!("unknown column `{}`", name.text), name.span)
+            .with_help(suggestion(&name.text, &known))
+    })
+}

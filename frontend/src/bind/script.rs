@@ -1,0 +1,184 @@
+//! Statements, and the names that they define.
+
+use weir_ir::Plan;
+
+use super::names::choose;
+use super::relation::Relation;
+use super::source::Declaration;
+use super::{Binder, Bound, unsupported};
+use crate::ast::{self, Described, Ident, Spanned, Statement};
+use crate::diagnostic::{Diagnostic, Result, Span};
+
+/// What a name in `FROM` can stand for.
+#[derive(Clone, Copy)]
+pub enum Definition<'a> {
+    /// A view or an item of `WITH`. It is bound at each use, among the names that preceded it.
+    View {
+        columns: &'a [Ident],
+        query: &'a ast::Query,
+    },
+    Source(&'a ast::SourceDefinition),
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub name: &'a Ident,
+    pub definition: Definition<'a>,
+    /// What was visible where the name was defined.
+    pub outer: Visible,
+}
+
+/// A set of names: the index of its newest entry, which links to the rest.
+#[derive(Clone, Copy, Default)]
+pub struct Visible(Option<usize>);
+
+#[derive(Default)]
+pub struct Definitions<'a> {
+    entries: Vec<Entry<'a>>,
+    pub visible: Visible,
+}
+
+impl<'a> Definitions<'a> {
+    fn define(&mut self, name: &'a Ident, definition: Definition<'a>) {
+        self.entries.push(Entry {
+            name,
+            definition,
+            outer: self.visible,
+        });
+        self.visible = Visible(Some(self.entries.len() - 1));
+    }
+
+    pub fn define_views(&mut self, views: &'a [ast::View]) {
+        for ast::View {
+            name,
+            columns,
+            query,
+        } in views
+        {
+            self.define(name, Definition::View { columns, query });
+        }
+    }
+
+    /// Newest first.
+    fn visible(&self) -> impl Iterator<Item = Entry<'a>> {
+        let entry = |visible: Visible| Some(self.entries[visible.0?]);
+        std::iter::successors(entry(self.visible), move |newer| entry(newer.outer))
+    }
+
+    pub fn get(&self, name: &Ident) -> Result<Option<Entry<'a>>> {
+        choose(
+            &name.text,
+            name.span,
+            self.visible()
+                .map(|entry| (entry.name.text.as_str(), entry)),
+        )
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.visible().map(|entry| entry.name.text.as_str())
+    }
+}
+
+/// Makes a script's result of its finished plan.
+type Request = Box<dyn FnOnce(Plan) -> Bound>;
+
+impl<'a> Binder<'a> {
+    pub(super) fn script(mut self, statements: &'a [Spanned<Statement>]) -> Result<Bound> {
+        let mut request = None;
+        for statement in statements {
+            if let Some(new) = self.statement(statement)?
+                && request.replace(new).is_some()
+            {
+                return Err(unsupported("a second query in a script", statement.span));
+            }
+        }
+        let Some(request) = request else {
+            let span = statements.last().map_or(Span::default(), |last| last.span);
+            return Err(Diagnostic::new("there is no query to run", span).with_help("add a SELECT"));
+        };
+        self.complete_scans();
+        Ok(request(self.plan))
+    }
+
+    fn statement(&mut self, statement: &'a Spanned<Statement>) -> Result<Option<Request>> {
+        let refuse = |what| Err(unsupported(what, statement.span));
+        match &statement.node {
+            Statement::Query(query) => {
+                let relation = self.query(query)?;
+                self.request(relation, Bound::Query)
+            }
+            Statement::Explain(inner) => {
+                Ok(self.statement(inner)?.and(Some(Box::new(Bound::Explain))))
+            }
+            Statement::Describe(described) => self.describe(described),
+            Statement::With(views) => {
+                self.definitions.define_views(views);
+                Ok(None)
+            }
+            Statement::Create(create) => self.create(create, statement.span).map(|()| None),
+            Statement::Live(_) => refuse("LIVE SELECT"),
+            Statement::Drop { .. } => refuse("DROP"),
+            Statement::Insert(_) => refuse("INSERT INTO"),
+            Statement::Delete { .. } => refuse("DELETE"),
+            Statement::Set(_) => refuse("SET"),
+            Statement::ShowTables => refuse("SHOW TABLES"),
+        }
+    }
+
+    fn request(
+        &mut self,
+        relation: Box<Relation>,
+        bound: fn(Plan) -> Bound,
+    ) -> Result<Option<Request>> {
+        self.output(relation)?;
+        Ok(Some(Box::new(bound)))
+    }
+
+    fn describe(&mut self, described: &'a Described) -> Result<Option<Request>> {
+        let relation = match described {
+            Described::Query(query) => self.query(query)?,
+            Described::Source(source) => {
+                if let Some(declaration) = self.declaration_of(source)? {
+                    let id = self.open(&declaration)?;
+                    return Ok(Some(Box::new(move |plan| Bound::Describe(plan, id))));
+                }
+                self.relation(source)?
+            }
+        };
+        self.request(relation, Bound::DescribeQuery)
+    }
+
+    fn create(&mut self, create: &'a ast::Create, span: Span) -> Result<()> {
+        let name = &create.name;
+        let definition = match &create.definition {
+            ast::Definition::View { columns, query } => Definition::View { columns, query },
+            ast::Definition::Source(source) => match &source.query {
+                Some(query) if source.elements.is_empty() && source.properties.is_empty() => {
+                    Definition::View {
+                        columns: &[],
+                        query,
+                    }
+                }
+                Some(_) => return Err(unsupported("AS SELECT with columns or options", span)),
+                None => Declaration::check(name, source).map(|()| Definition::Source(source))?,
+            },
+            ast::Definition::Type(_) => return Err(unsupported("CREATE TYPE", span)),
+            ast::Definition::Window(_) => return Err(unsupported("CREATE WINDOW", span)),
+            ast::Definition::Pump(_) => return Err(unsupported("a pump or a CQ", span)),
+            ast::Definition::Function(_) => {
+                return Err(unsupported("a user-defined function", span));
+            }
+            ast::Definition::Alert { .. } => return Err(unsupported("CREATE ALERT", span)),
+        };
+        if !create.or_replace && self.definitions.names().any(|known| known == name.text) {
+            let error = Diagnostic::new(format!("`{}` is already defined", name.text), name.span);
+            return if create.if_not_exists {
+                Ok(())
+            } else {
+                Err(error.with_help("write CREATE OR REPLACE"))
+            };
+        }
+        self.definitions.define(name, definition);
+        Ok(())
+    }
+}
