@@ -66,7 +66,9 @@ pub(crate) fn similar<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Vec<&'a str> {
     let word = word.to_lowercase();
-    let tolerance = (word.chars().count() / 3).clamp(1, 3);
+    let length = word.chars().count();
+    // One letter is too little to resemble anything.
+    let tolerance = (length / 3).clamp(usize::from(length > 1), 3);
     let mut near: Vec<_> = candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= 2 * tolerance)

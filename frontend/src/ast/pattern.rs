@@ -29,7 +29,7 @@ pub enum Skip {
 #[derive(Clone, Debug, PartialEq)]
 pub struct MatchPattern {
     pub pattern: Spanned<Pattern>,
-    /// Each is a stream's name, or a call: `stream(condition)`, `timer(..)`, `signal(..)`, `stop(..)`.
+    /// Each is a stream, or a call: `stream(condition)`, `timer(..)`, `signal(..)`, `stop(..)`.
     pub definitions: Vec<(Ident, Expr)>,
     pub partition_by: Vec<Expr>,
 }

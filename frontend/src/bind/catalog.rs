@@ -14,6 +14,6 @@ pub trait Catalog {
     /// Whether `text` can be cast to `ty`.
     fn check_literal(&self, text: &str, ty: Type) -> Result<(), String>;
 
-    /// Whether `text` will do for a parameter with a syntax of its own, such as [`Parameter::Regex`].
+    /// Whether `text` fits a parameter that has a syntax, such as [`Parameter::Regex`].
     fn check_argument(&self, text: &str, parameter: Parameter) -> Result<(), String>;
 }

@@ -78,7 +78,7 @@ struct Binder<'a> {
     inputs: scan::Inputs,
     /// The parser limits nesting as written. Views and aliases nest further as they are expanded.
     depth: usize,
-    /// The nodes still to spare. Views, aliases and `NULLIF` can each double a query at every level.
+    /// The nodes still to spare. Views, aliases and `NULLIF` can double a query at every level.
     budget: usize,
 }
 

@@ -48,6 +48,30 @@ pub fn unknown<'n>(
     }
 }
 
+/// What to tell someone whose `name` is not among `known`.
+pub fn suggestion(name: &str, known: &[String]) -> String {
+    const SHOWN: usize = 20;
+    let mut members = known.iter().filter(|known| {
+        known
+            .rsplit('.')
+            .next()
+            .is_some_and(|last| same_ignoring_case(last, name))
+    });
+    let nearest = similar(name, known.iter().map(String::as_str));
+    match members
+        .next()
+        .map(String::as_str)
+        .or(nearest.first().copied())
+    {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None if known.is_empty() => "there are no columns here".to_owned(),
+        None if known.len() > SHOWN => {
+            format!("the columns are {}, ...", known[..SHOWN].join(", "))
+        }
+        None => format!("the columns are {}", known.join(", ")),
+    }
+}
+
 /// Numbers each name that repeats an earlier one: `ticker`, `ticker_1`.
 pub fn make_unique(mut names: Vec<&mut String>) {
     let mut taken: HashSet<String> = names.iter().map(|name| (*name).clone()).collect();

@@ -49,7 +49,7 @@ impl<'a> Binder<'a> {
     pub(super) fn output(&mut self, mut relation: Box<Relation>) -> Result<()> {
         if let Some(span) = relation.changes.filter(|_| relation.wants_changes) {
             return Err(unsupported("printing a result as it changes", span)
-                .with_help("add EMIT FINAL for the table at the end of input, or group by a window such as TUMBLE(1, m)"));
+                .with_help("add EMIT FINAL, or group by a window such as TUMBLE(1, m)"));
         }
         relation.order_by_time();
         let mut definitions = Vec::new();

@@ -6,7 +6,7 @@ use super::block::{Block, OrderKey};
 use super::relation::{Column, Relation};
 use super::value::Typed;
 use super::{Binder, names, refuse_unsupported};
-use crate::ast::{QueryTail, Select};
+use crate::ast::{QueryTail, Select, SelectItem};
 use crate::diagnostic::Result;
 
 /// What a `SELECT` computes from each row, or from each group.
@@ -57,7 +57,33 @@ impl Binder<'_> {
         }
         relation.table.fields = late_fields.filter(|_| !grouped);
         relation.wants_changes = select.stream;
+        self.adopt_rowtime(select, &mut projection, relation)?;
         self.project(projection, relation)
+    }
+
+    /// `e AS ROWTIME`. A column of the data that happens to have the name means nothing special.
+    fn adopt_rowtime(
+        &mut self,
+        select: &Select,
+        projection: &mut Projection,
+        relation: &mut Relation,
+    ) -> Result<()> {
+        let span = select.items.iter().find_map(|item| match item {
+            SelectItem::Expr {
+                expr,
+                alias: Some(alias),
+            } if alias.is("rowtime") => Some(expr.span),
+            _ => None,
+        });
+        let mut values = projection
+            .columns
+            .iter_mut()
+            .map(|column| &mut column.value);
+        if let Some(time) = values.find(|value| Some(value.span) == span) {
+            self.set_clock(relation, time.clone())?;
+            *time = self.read_time(relation, time.span)?;
+        }
+        Ok(())
     }
 
     /// `ORDER BY` after a query in parentheses.
@@ -74,11 +100,6 @@ impl Binder<'_> {
     /// Computes the projection, and makes its columns the relation's.
     fn project(&mut self, projection: Projection, relation: &mut Relation) -> Result<Vec<SortKey>> {
         let Projection { mut columns, order } = projection;
-        let is_time = |column: &&mut Column| column.name.eq_ignore_ascii_case("rowtime");
-        if let Some(column) = columns.iter_mut().find(is_time) {
-            self.set_clock(relation, column.value.clone())?;
-            column.value = self.read_time(relation, column.value.span)?;
-        }
         names::make_unique(columns.iter_mut().map(|column| &mut column.name).collect());
         let mut definitions = Vec::new();
         for Column { name, value } in &mut columns {

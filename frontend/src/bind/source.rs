@@ -160,7 +160,10 @@ fn literal_text(value: &ast::Expr) -> Option<String> {
 
 /// The interval in `column - interval`, as text.
 fn lateness(column: &Ident, watermark: &ast::Expr) -> Option<String> {
-    let is_column = |expr: &ast::Expr| matches!(&expr.kind, ExprKind::Name(name) if same_ignoring_case(&name.text, &column.text));
+    let is_column = |expr: &ast::Expr| match &expr.kind {
+        ExprKind::Name(name) => same_ignoring_case(&name.text, &column.text),
+        _ => false,
+    };
     match &watermark.kind {
         ExprKind::Binary(BinaryOp::Subtract, time, delay)
             if is_column(time) && matches!(delay.kind, ExprKind::Interval { .. }) =>

@@ -153,9 +153,10 @@ impl<'a> Pass<'a, '_> {
     /// Takes an interval's unit. Its precision, and the `TO SECOND` of `'1:30' MINUTE TO SECOND`,
     /// say nothing that the literal does not, so they are dropped.
     fn unit(&mut self, word: &'a str, span: Span) {
+        let written = self.input;
         let has_fields = matches!(self.previous(0), Some(Token::Text(text))
             if text.trim_start_matches(['\'', '-']).contains([':', ' ', '-']));
-        self.take(1, Token::Unit(word), span);
+        self.input = &written[1..];
         self.skip_precision();
         if let [(to, _), (Token::Word(_), _), rest @ ..] = self.input
             && has_fields
@@ -164,6 +165,8 @@ impl<'a> Pass<'a, '_> {
             self.input = rest;
             self.skip_precision();
         }
+        let (_, last) = written[written.len() - self.input.len() - 1];
+        self.push(Token::Unit(word), span.to(last));
     }
 
     fn skip_precision(&mut self) {

@@ -144,10 +144,7 @@ fn replacements(word: &str) -> Vec<&'static str> {
         };
         return spellings().filter(continues).collect();
     }
-    // One letter is too little to resemble anything.
-    if word.len() < 2 {
-        return Vec::new();
-    }
+
     similar(
         word,
         words
@@ -164,26 +161,27 @@ const GROUPS: &[(&str, &[&str])] = &[
         "SET TIME ZONE", "DESCRIBE", "EXPLAIN", "SHOW TABLES", "LIVE",
     ]),
     ("an expression", &[
-        "CASE", "word", "quoted name", "text", "number", "duration", "parameter", "(", "[", "+", "-",
-        "~", "NOT", "NULL", "TRUE", "FALSE", "INTERVAL", "DATE", "TIMESTAMP", "RUNNING", "FINAL",
-        "SELECT", "WITH", "VALUES", "TABLE", "BOTH", "LEADING", "TRAILING", "DISTINCT", "DISTINCT ON",
-        "STREAM",
+        "CASE", "word", "quoted name", "text", "number", "duration", "parameter", "(", "[", "+",
+        "-", "~", "NOT", "NULL", "TRUE", "FALSE", "INTERVAL", "DATE", "TIMESTAMP", "RUNNING",
+        "FINAL", "SELECT", "WITH", "VALUES", "TABLE", "BOTH", "LEADING", "TRAILING", "DISTINCT",
+        "DISTINCT ON", "STREAM",
     ]),
     ("an operator", &[
-        "||", "+", "-", "*", "/", "//", "%", "^", "**", "|", "&", "<<", ">>", "=", "<>", "<", "<=", ">",
-        ">=", "~", "~*", "!~", "!~*", "::", "->", "->>", ".", "[", "(", "AND", "OR", "NOT", "IS", "IN",
-        "BETWEEN", "LIKE", "ILIKE", "SIMILAR TO", "REGEXP", "ESCAPE", "AT TIME ZONE", "unit", "=>",
-        "OVER", "FILTER", "WITHIN GROUP", "IGNORE NULLS", "FOR", "TO", "BY", "PLACING", "position IN",
-        "inner IGNORE NULLS",
+        "||", "+", "-", "*", "/", "//", "%", "^", "**", "|", "&", "<<", ">>", "=", "<>", "<", "<=",
+        ">", ">=", "~", "~*", "!~", "!~*", "::", "->", "->>", ".", "[", "(", "AND", "OR", "NOT",
+        "IS", "IN", "BETWEEN", "LIKE", "ILIKE", "SIMILAR TO", "REGEXP", "ESCAPE", "AT TIME ZONE",
+        "unit", "=>", "OVER", "FILTER", "WITHIN GROUP", "IGNORE NULLS", "FOR", "TO", "BY",
+        "PLACING", "position IN", "inner IGNORE NULLS",
     ]),
     ("a join", &[
         "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "SEMI JOIN", "ANTI JOIN", "CROSS JOIN",
         "NATURAL", "MATCH_RECOGNIZE", "FOR SYSTEM_TIME AS OF", "OVER", "WITH ORDINALITY", ".", "(",
     ]),
     ("a clause such as WHERE or GROUP BY", &[
-        "WHERE", "GROUP BY", "HAVING", "ORDER BY", "LIMIT", "OFFSET", "FETCH FIRST", "WINDOW", "QUALIFY",
-        "WHEN", "WINDOW BY", "GRACE BY", "EVENTTIME BY", "MATCH_PATTERN", "EMIT FINAL", "EMIT CHANGES",
-        "EMIT EMPTY WINDOWS", "UNION", "EXCEPT", "INTERSECT", "ISTREAM", "WITHIN", "WITH", ";",
+        "WHERE", "GROUP BY", "HAVING", "ORDER BY", "LIMIT", "OFFSET", "FETCH FIRST", "WINDOW",
+        "QUALIFY", "WHEN", "WINDOW BY", "GRACE BY", "EVENTTIME BY", "MATCH_PATTERN", "EMIT FINAL",
+        "EMIT CHANGES", "EMIT EMPTY WINDOWS", "UNION", "EXCEPT", "INTERSECT", "ISTREAM", "WITHIN",
+        "WITH", ";",
     ]),
     ("a duration such as 5 MINUTES", &["duration", "number", "parameter", "INTERVAL"]),
     ("a name", &["word", "quoted name"]),

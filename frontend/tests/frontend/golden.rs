@@ -1,4 +1,4 @@
-//! Files of cases: SQL, a line of dashes, and what is expected. Set `BLESS=1` to rewrite the latter.
+//! Files of cases: SQL, a line of dashes, and what is expected. `BLESS=1` rewrites the latter.
 
 use weir_frontend::Diagnostic;
 

@@ -21,7 +21,7 @@ pub struct Grouping {
     aggregates: Vec<(ColumnId, AggregateCall)>,
     aggregate_columns: HashMap<AggregateCall, ColumnId>,
     pub window: Option<Window>,
-    /// Each expression over a row that is the same for its whole group, and its value for the group.
+    /// Each expression over a row that is the same for its whole group, and its value there.
     constants: HashMap<Expr, Expr>,
     /// The columns of the groups.
     outputs: HashSet<ColumnId>,
@@ -213,7 +213,7 @@ impl<'b> Block<'b, '_> {
         })
     }
 
-    /// Adds the aggregate node and rewrites `values` over it, or finds a column that is not grouped.
+    /// Adds the aggregate node and rewrites `values` over it, or finds an ungrouped column.
     fn group<'v>(
         &mut self,
         values: impl Iterator<Item = &'v mut Typed>,

@@ -2,9 +2,8 @@
 
 use super::{Block, Place};
 use crate::ast::{self, ExprKind, Ident, SelectItem, Wildcard};
-use crate::bind::names::{choose, same_ignoring_case};
+use crate::bind::names::{choose, same_ignoring_case, suggestion};
 use crate::bind::relation::{Column, Fields};
-use crate::bind::scan::suggestion;
 use crate::bind::value::Typed;
 use crate::diagnostic::{Diagnostic, Result, Span};
 

@@ -5,8 +5,8 @@
 
 use super::Block;
 use crate::ast::{self, ExprKind, Ident};
-use crate::bind::names::{choose, same_ignoring_case};
-use crate::bind::scan::{Search, suggestion};
+use crate::bind::names::{choose, same_ignoring_case, suggestion};
+use crate::bind::scan::Search;
 use crate::bind::value::Typed;
 use crate::diagnostic::{Diagnostic, Result, Span};
 
@@ -32,7 +32,9 @@ impl Block<'_, '_> {
     fn resolve(&mut self, parts: &[&Ident], span: Span) -> Result<Typed> {
         match self.referent(parts, span)? {
             Referent::Value(value) => {
-                self.grouping.note_mention(&value, span);
+                if self.place.bans_aggregates.is_none() {
+                    self.grouping.note_mention(&value, span);
+                }
                 Ok(*value)
             }
             Referent::Alias(index) => {

@@ -93,7 +93,7 @@ pub fn is_tumble(expr: &ast::Expr) -> bool {
 /// The column that `time` is, or is converted from.
 fn column_of(time: &Expr) -> Option<ColumnId> {
     match (&time.op, time.args.as_slice()) {
-        (Op::Cast(_), [inner]) => inner.as_column(),
+        (Op::Cast(CastMode::Strict | CastMode::ByUse), [inner]) => inner.as_column(),
         _ => time.as_column(),
     }
 }

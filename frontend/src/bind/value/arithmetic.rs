@@ -19,6 +19,8 @@ impl Binder<'_> {
             return self.call(Function::Append, vec![left, right], span);
         }
         let (left, right) = (as_number_if_spelt(left), as_number_if_spelt(right));
+        let (a, b) = (left.ty(), right.ty());
+        let (left, right) = (left.beside(b), right.beside(a));
         let (lefts, rights) = (self.readings(&left), self.readings(&right));
         let mut pairs = lefts
             .iter()
@@ -26,10 +28,7 @@ impl Binder<'_> {
         let Some((a, b)) = pairs.find(|(a, b)| op.result(*a, *b).is_some()) else {
             return Err(no_such_operation(op, &left, &right, span));
         };
-        let (left, right) = (
-            self.coerce(left.beside(b), a)?,
-            self.coerce(right.beside(a), b)?,
-        );
+        let (left, right) = (self.coerce(left, a)?, self.coerce(right, b)?);
         let ty = op.result(left.ty, right.ty).unwrap_or(Type::Null);
         Ok(Typed::new(
             Expr::new(Op::Arithmetic(op), [left, right], ty),

@@ -77,10 +77,16 @@ impl Binder<'_> {
 
     /// `IS DISTINCT FROM`: where `<>` gives NULL, whether only one side is NULL.
     pub(super) fn distinct_from(&mut self, left: Typed, right: Typed, span: Span) -> Result<Typed> {
-        let is_null = |side: Typed| Expr::new(Op::IsNull, [side.expr], Type::Boolean);
-        let nulls = [is_null(self.copy(&left)?), is_null(self.copy(&right)?)];
-        let one_is_null = Expr::new(Op::Compare(Comparison::NotEqual), nulls, Type::Boolean);
         let differ = self.compare(Comparison::NotEqual, left, right, span)?;
+        let is_null = |side| Expr::new(Op::IsNull, [side], Type::Boolean);
+        let nulls: Vec<_> = self
+            .copy(&differ)?
+            .expr
+            .args
+            .into_iter()
+            .map(is_null)
+            .collect();
+        let one_is_null = Expr::new(Op::Compare(Comparison::NotEqual), nulls, Type::Boolean);
         Ok(Typed::boolean(
             Op::Coalesce,
             [differ.expr, one_is_null],

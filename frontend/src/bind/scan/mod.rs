@@ -1,0 +1,284 @@
+//! Scans: reads each field of a source once, when it is first named.
+//!
+//! A scan's node is only a placeholder while the script is bound, since any query above it may
+//! still add a field. [`Binder::complete_scans`] fills them all in at the end.
+
+mod lookup;
+mod wildcard;
+
+use std::collections::HashMap;
+
+use weir_ir::{
+    CastMode, ColumnId, Expr, Field, Function, Guess, Op, Operation, Path, Reading, Schema,
+    SchemaColumn, SourceId, Type,
+};
+
+pub use lookup::Search;
+
+use super::Binder;
+use super::names::{choose, same_ignoring_case, suggestion};
+use super::source::Declaration;
+use super::value::Typed;
+use crate::diagnostic::{Diagnostic, Result, Span};
+
+/// One use of a source.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ScanId(usize);
+
+#[derive(Default)]
+pub struct Inputs {
+    /// By source.
+    samples: Vec<Sample>,
+    scans: Vec<Scan>,
+    /// Where each inferred column comes from, so that its members can be fields of the same scan.
+    origins: HashMap<ColumnId, (ScanId, Path)>,
+}
+
+struct Sample {
+    schema: Schema,
+    /// Each column's path with dots between its keys, in the schema's order.
+    dotted: Vec<String>,
+    /// The host's answers about paths that the sample lacked.
+    searched: HashMap<Path, Option<SchemaColumn>>,
+}
+
+struct Scan {
+    source: SourceId,
+    fields: Vec<(ColumnId, Field)>,
+    /// The columns computed directly from fields.
+    derived: Vec<(ColumnId, Expr)>,
+    field_columns: HashMap<Field, ColumnId>,
+    derived_columns: HashMap<Expr, ColumnId>,
+}
+
+impl Binder<'_> {
+    pub(super) fn open(&mut self, declaration: &Declaration<'_>) -> Result<SourceId> {
+        let source = &declaration.source;
+        let known = self.plan.sources.iter().position(|known| known == source);
+        let id = SourceId(known.unwrap_or(self.plan.sources.len()) as u32);
+        if known.is_none() {
+            let schema = self
+                .catalog
+                .open(id, source)
+                .map_err(|reason| Diagnostic::new(reason, declaration.span))?;
+            let dotted = schema
+                .columns
+                .iter()
+                .map(|column| column.path.join("."))
+                .collect();
+            self.inputs.samples.push(Sample {
+                schema,
+                dotted,
+                searched: HashMap::new(),
+            });
+            self.plan.sources.push(source.clone());
+        }
+        Ok(id)
+    }
+
+    /// A scan with no fields, and its placeholder, which has the scan's id in place of a source's.
+    pub(super) fn new_scan(
+        &mut self,
+        declaration: &Declaration<'_>,
+    ) -> Result<(ScanId, Operation)> {
+        let source = self.open(declaration)?;
+        let id = self.inputs.scans.len();
+        self.inputs.scans.push(Scan {
+            source,
+            fields: Vec::new(),
+            derived: Vec::new(),
+            field_columns: HashMap::new(),
+            derived_columns: HashMap::new(),
+        });
+        Ok((
+            ScanId(id),
+            Operation::Scan {
+                source: SourceId(id as u32),
+                fields: Vec::new(),
+            },
+        ))
+    }
+
+    pub(super) fn complete_scans(&mut self) {
+        let mut pending: Vec<_> = self
+            .plan
+            .outputs
+            .iter_mut()
+            .map(|output| &mut output.node)
+            .collect();
+        while let Some(node) = pending.pop() {
+            let Operation::Scan { source, fields } = &mut node.operation else {
+                pending.extend(&mut node.inputs);
+                continue;
+            };
+            let scan = &mut self.inputs.scans[source.index()];
+            (*source, *fields) = (scan.source, std::mem::take(&mut scan.fields));
+            if !scan.derived.is_empty() {
+                *node = node
+                    .take()
+                    .then(Operation::Map(std::mem::take(&mut scan.derived)));
+            }
+        }
+    }
+
+    fn source_of(&self, scan: ScanId) -> SourceId {
+        self.inputs.scans[scan.0].source
+    }
+
+    fn sample(&self, scan: ScanId) -> &Sample {
+        &self.inputs.samples[self.source_of(scan).index()]
+    }
+
+    /// Empty if the source's columns are inferred.
+    fn declared(&self, scan: ScanId) -> &[(String, Type)] {
+        &self.plan.sources[self.source_of(scan).index()].declared
+    }
+
+    fn field(&mut self, scan: ScanId, name: &str, field: Field) -> Expr {
+        let scan = &mut self.inputs.scans[scan.0];
+        let column = scan.field_columns.entry(field).or_insert_with_key(|field| {
+            let column = self.plan.add_column(name, field.ty());
+            scan.fields.push((column, field.clone()));
+            column
+        });
+        self.plan.read(*column)
+    }
+
+    fn derive(&mut self, scan: ScanId, name: &str, value: Expr) -> Expr {
+        if value.as_column().is_some() {
+            return value;
+        }
+        let scan = &mut self.inputs.scans[scan.0];
+        let column = scan
+            .derived_columns
+            .entry(value)
+            .or_insert_with_key(|value| {
+                let column = self.plan.add_column(name, value.ty);
+                scan.derived.push((column, value.clone()));
+                column
+            });
+        self.plan.read(*column)
+    }
+
+    /// The inferred column that is the first of `paths` to have a value.
+    fn inferred(&mut self, scan: ScanId, paths: &[Path], guess: Guess, span: Span) -> Typed {
+        let name = paths[0].join(".");
+        let reading = guess.reading();
+        let mut read = |path: &Path| {
+            self.field(
+                scan,
+                &path.join("."),
+                Field::Value {
+                    path: path.clone(),
+                    reading,
+                },
+            )
+        };
+        let mut value = match paths {
+            [only] => read(only),
+            _ => Expr::new(
+                Op::Coalesce,
+                paths.iter().map(read).collect::<Vec<_>>(),
+                Type::Any,
+            ),
+        };
+        if guess == Guess::Timestamp {
+            value = Expr::new(Op::Call(Function::InferTimestamp), [value], Type::Any);
+        }
+        let value = self.derive(scan, &name, value);
+        self.inputs.origins.extend(
+            value
+                .as_column()
+                .map(|column| (column, (scan, paths[0].clone()))),
+        );
+        Typed::guessed(value, guess, span)
+    }
+
+    fn declared_column(&mut self, scan: ScanId, index: usize, span: Span) -> Result<Typed> {
+        let (name, ty) = self.declared(scan)[index].clone();
+        let sample = self.sample(scan);
+        let found = choose(&name, span, sample.columns())?.cloned();
+        if found.is_none() && !sample.schema.open && !sample.dotted.is_empty() {
+            let error = Diagnostic::new(
+                format!("column `{name}` is declared, but the input has none"),
+                span,
+            );
+            return Err(error.with_help(suggestion(&name, &sample.dotted)));
+        }
+        let SchemaColumn { path, guess } = found.unwrap_or(SchemaColumn {
+            path: vec![name.clone()],
+            guess: Guess::Unknown,
+        });
+        let reading = match ty {
+            Type::Any => return Ok(self.inferred(scan, &[path], guess, span)),
+            Type::Varchar => Reading::Verbatim,
+            Type::Decimal { .. } => Reading::Exact,
+            Type::Timestamp | Type::Date => Reading::Textual,
+            _ => Reading::Inferred,
+        };
+        let raw = self.field(scan, &name, Field::Value { path, reading });
+        Ok(Typed::new(
+            self.derive(scan, &name, raw.cast(ty, CastMode::Declared)),
+            span,
+        ))
+    }
+
+    /// The event time of a source for which none was named: a declared timestamp, or the sample's.
+    pub(super) fn own_time(&mut self, scan: ScanId, span: Span) -> Result<Option<Typed>> {
+        let Sample { schema, dotted, .. } = self.sample(scan);
+        let declared = || self.declared(scan).iter().enumerate();
+        let is_usual = |name: &str| {
+            schema
+                .time
+                .iter()
+                .any(|path| same_ignoring_case(&path.join("."), name))
+        };
+        let is_there =
+            |name: &str| schema.open || dotted.iter().any(|known| same_ignoring_case(known, name));
+        let timestamps =
+            declared().filter(|(_, (name, ty))| *ty == Type::Timestamp && is_there(name));
+        if let Some((index, _)) = timestamps.min_by_key(|(_, (name, _))| !is_usual(name)) {
+            return self.declared_column(scan, index, span).map(Some);
+        }
+        let guess_of = |path: &Path| {
+            schema
+                .columns
+                .iter()
+                .find(|column| column.path == *path)
+                .map_or(Guess::Timestamp, |column| column.guess)
+        };
+        let paths: Vec<_> = schema
+            .time
+            .iter()
+            .map(|path| (path.clone(), guess_of(path)))
+            .collect();
+        let mut times: Vec<_> = paths
+            .into_iter()
+            .map(|(path, guess)| self.inferred(scan, &[path], guess, span))
+            .collect();
+        if times.len() < 2 {
+            return Ok(times.pop());
+        }
+        let times: Vec<_> = times.into_iter().map(|time| time.expr).collect();
+        Ok(Some(Typed::new(
+            Expr::new(Op::Coalesce, times, Type::Any),
+            span,
+        )))
+    }
+}
+
+impl Sample {
+    fn columns(&self) -> impl Iterator<Item = (&str, &SchemaColumn)> {
+        self.dotted
+            .iter()
+            .map(String::as_str)
+            .zip(&self.schema.columns)
+    }
+
+    fn top_level(&self) -> impl Iterator<Item = &SchemaColumn> {
+        self.schema
+            .columns
+            .iter()
+            .filter(|column| column.path.len() == 1)
+    }
+}
