@@ -128,6 +128,84 @@ impl Batch {
         })
     }
 
+    /// The row that starts at `offset`, where one must.
+    #[inline]
+    pub(crate) fn row_at(&self, offset: usize) -> Row<'_> {
+        Row {
+            bytes: &self.bytes[offset..],
+        }
+    }
+
+    /// Each row, with its offset.
+    #[inline]
+    pub(crate) fn offsets(&self) -> impl Iterator<Item = (usize, Row<'_>)> {
+        self.rows().map(|row| (self.size() - row.bytes.len(), row))
+    }
+
+    /// Gives the rows the positions from `next` on, and moves that past them.
+    pub(crate) fn renumber(&mut self, next: &mut Position) {
+        let mut offset = 0;
+        while offset < self.size() {
+            let header = self.row_at(offset).header();
+            Header {
+                position: *next,
+                ..header
+            }
+            .write(&mut self.bytes[offset..]);
+            *next += 1;
+            offset += header.size as usize;
+        }
+    }
+
+    #[inline]
+    pub fn push_values<'a, I>(&mut self, header: Header, values: I)
+    where
+        I: IntoIterator<Item = Value<'a>, IntoIter: ExactSizeIterator>,
+    {
+        let values = values.into_iter();
+        let mut row = self.build(values.len());
+        values
+            .enumerate()
+            .for_each(|(column, value)| row.set(column, value));
+        row.finish(header);
+    }
+
+    /// The bytes allocated.
+    pub(crate) fn capacity(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    /// Makes room for `size` more bytes, and padding behind them.
+    pub(crate) fn reserve(&mut self, size: usize) {
+        self.bytes.reserve(size + PADDING);
+    }
+
+    /// Makes the rows safe for a kernel to read.
+    pub(crate) fn pad(&mut self) {
+        self.reserve(0);
+    }
+
+    pub(crate) fn address(&self) -> *const u8 {
+        self.bytes.as_ptr()
+    }
+
+    /// Where a kernel may append rows, and the address that they must end before.
+    pub(crate) fn spare(&mut self) -> (*mut u8, *const u8) {
+        let spare = self.bytes.spare_capacity_mut();
+        let (start, room) = (
+            spare.as_mut_ptr().cast::<u8>(),
+            spare.len().saturating_sub(PADDING),
+        );
+        (start, start.wrapping_add(room))
+    }
+
+    /// # Safety
+    /// Whole rows have been written from the start of [`Self::spare`] up to `end`.
+    pub(crate) unsafe fn written_until(&mut self, end: *const u8) {
+        // SAFETY: the caller's promise.
+        unsafe { self.bytes.set_len(end as usize - self.address() as usize) }
+    }
+
     #[inline]
     pub fn push(&mut self, row: Row<'_>) {
         self.bytes.extend_from_slice(row.bytes());

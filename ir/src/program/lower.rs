@@ -53,6 +53,17 @@ struct Open {
     clock: Option<ColumnId>,
 }
 
+impl Open {
+    /// Makes sure that watermarks speak of `time`.
+    fn clocked_by(mut self, time: ColumnId) -> Self {
+        if self.clock.replace(time) != Some(time) {
+            self.steps
+                .push(Step::Clock(time, Expr::column(time, Type::Timestamp)));
+        }
+        self
+    }
+}
+
 type Needed = BTreeSet<ColumnId>;
 
 impl Lowering {
@@ -86,7 +97,12 @@ impl Lowering {
                 open.clock = Some(column);
             }
             Operation::Reorder { time } => {
-                return self.relay(open, carried, Some(time), Operator::Reorder);
+                return self.relay(
+                    open.clocked_by(time),
+                    carried,
+                    Some(time),
+                    Operator::Reorder,
+                );
             }
             Operation::Sort { keys, limit } => {
                 self.excuse_order(&open);
@@ -139,6 +155,7 @@ impl Lowering {
             .as_ref()
             .map(|window| (window.time, window.end))
             .unzip();
+        let open = time.into_iter().fold(open, Open::clocked_by);
         let window_end = window.map(|window| window.end_of_row);
         let keys: Vec<_> = window_end
             .into_iter()

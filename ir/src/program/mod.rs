@@ -164,6 +164,12 @@ impl Pipeline {
         }
     }
 
+    /// Whether the rows that come in can go out as they are.
+    pub fn changes_nothing(&self) -> bool {
+        self.steps.is_empty()
+            && matches!(&self.end, End::Rows { columns, time: None, .. } if self.columns.starts_with(columns))
+    }
+
     pub fn has_clock(&self) -> bool {
         self.steps
             .iter()

@@ -93,6 +93,10 @@ impl Calendar {
         Self { latest, ..self }
     }
 
+    pub fn has_format(&self) -> bool {
+        self.format.is_some()
+    }
+
     pub fn zone(&self) -> &Zone {
         &self.zone
     }

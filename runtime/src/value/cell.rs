@@ -5,7 +5,7 @@ use weir_ir::{Interval, Kind};
 use super::Value;
 
 /// A tagged value in 16 bytes. All zeros is NULL.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Cell {
     /// A [`Kind`].

@@ -1,0 +1,285 @@
+//! Makes steps count, in order: their output, their rejects and their lines.
+//!
+//! A worker leaves its step here and goes on. Whoever leaves the next one due commits it, and all
+//! that were waiting behind it.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use weir_ir::SourceId;
+use weir_ir::program::Program;
+
+use super::scan::Tally;
+use super::turnstile::Progress;
+use super::{Sink, Summary};
+use crate::encode::Encoder;
+use crate::row::Batch;
+use crate::source::FileInfo;
+use crate::value::Value;
+use crate::{Error, Reject, Result};
+
+/// What a step came to.
+#[derive(Default)]
+pub struct Outcome {
+    pub read: Option<Read>,
+    /// With lines counted from the start of what was read.
+    pub rejects: Vec<Reject>,
+    /// By the index of the output.
+    pub deliveries: Vec<(usize, Delivery)>,
+    /// The outputs that have had their last row.
+    pub ended: Vec<usize>,
+}
+
+pub struct Read {
+    pub source: SourceId,
+    pub file: Arc<FileInfo>,
+    pub starts_file: bool,
+    pub bytes: u64,
+    pub tally: Tally,
+}
+
+pub enum Delivery {
+    Bytes(Vec<u8>),
+    Rows(Batch),
+}
+
+pub struct Commit<'a> {
+    pub progress: Progress,
+    /// By output, for those that are encoded.
+    pub encoders: Vec<Option<Encoder>>,
+    waiting: Mutex<Waiting>,
+    ledger: Mutex<Ledger<'a>>,
+    /// Buffers that have been written, to be filled again.
+    spare: Mutex<Vec<Vec<u8>>>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    next: u64,
+    outcomes: BTreeMap<u64, Outcome>,
+}
+
+struct Ledger<'a> {
+    outlets: Vec<Outlet<'a>>,
+    on_reject: Box<dyn FnMut(&Reject) + Send + 'a>,
+    strict: bool,
+    sources: Vec<SourceCount>,
+    summary: Summary,
+}
+
+struct Outlet<'a> {
+    to: Receiver<'a>,
+    ended: bool,
+}
+
+enum Receiver<'a> {
+    /// The header is held back until there is a row, or the output ends well.
+    Writer {
+        writer: Box<dyn Write + Send + 'a>,
+        name: String,
+        header: Vec<u8>,
+    },
+    Callback {
+        callback: Box<dyn FnMut(&[Value<'_>]) + Send + 'a>,
+        columns: usize,
+    },
+}
+
+#[derive(Clone, Default)]
+struct SourceCount {
+    /// The lines of the current file that have been committed.
+    lines: u64,
+    records: u64,
+    unusable: u64,
+    first_reject: Option<Reject>,
+}
+
+impl<'a> Commit<'a> {
+    pub fn new(
+        program: &Program,
+        sinks: Vec<Sink<'a>>,
+        on_reject: Box<dyn FnMut(&Reject) + Send + 'a>,
+        strict: bool,
+    ) -> Self {
+        let (encoders, outlets) = std::iter::zip(sinks, &program.outputs)
+            .map(|(sink, output)| match sink {
+                Sink::Rows(callback) => (
+                    None,
+                    Receiver::Callback {
+                        callback,
+                        columns: output.columns.len(),
+                    },
+                ),
+                Sink::Bytes {
+                    encoder,
+                    writer,
+                    name,
+                } => {
+                    let mut header = Vec::new();
+                    encoder.header(&mut header);
+                    (
+                        Some(encoder),
+                        Receiver::Writer {
+                            writer,
+                            name,
+                            header,
+                        },
+                    )
+                }
+            })
+            .map(|(encoder, to)| (encoder, Outlet { to, ended: false }))
+            .unzip();
+        let sources = vec![SourceCount::default(); program.sources.len()];
+        let ledger = Mutex::new(Ledger {
+            outlets,
+            on_reject,
+            strict,
+            sources,
+            summary: Summary::default(),
+        });
+        Self {
+            progress: Progress::default(),
+            encoders,
+            waiting: Mutex::default(),
+            ledger,
+            spare: Mutex::default(),
+        }
+    }
+
+    pub fn buffer(&self) -> Vec<u8> {
+        self.spare.lock().pop().unwrap_or_default()
+    }
+
+    /// Returns whether every output has now ended.
+    pub fn submit(&self, step: u64, outcome: Outcome) -> Result<bool> {
+        let mut waiting = self.waiting.lock();
+        waiting.outcomes.insert(step, outcome);
+        // While a step is out being committed, `next` names none, so no one else can take one.
+        loop {
+            let step = waiting.next;
+            let Some(outcome) = waiting.outcomes.remove(&step) else {
+                return Ok(false);
+            };
+            drop(waiting);
+            if self.ledger.lock().commit(outcome, &self.spare)? {
+                return Ok(true);
+            }
+            self.progress.complete(step);
+            waiting = self.waiting.lock();
+            waiting.next += 1;
+        }
+    }
+
+    pub fn into_summary(self) -> Summary {
+        self.ledger.into_inner().summary
+    }
+}
+
+impl Ledger<'_> {
+    fn commit(&mut self, mut outcome: Outcome, spare: &Mutex<Vec<Vec<u8>>>) -> Result<bool> {
+        if let Some(read) = &outcome.read {
+            self.count(read, &mut outcome.rejects);
+        }
+        for reject in outcome.rejects {
+            self.summary.rejects += 1;
+            (self.on_reject)(&reject);
+            if self.strict {
+                return Err(Error::Rejected(Box::new(reject)));
+            }
+        }
+        if !outcome.ended.is_empty()
+            && self.outlets.iter().filter(|outlet| !outlet.ended).count() == 1
+        {
+            self.check_usable()?;
+        }
+        for (output, delivery) in outcome.deliveries {
+            self.outlets[output].deliver(&delivery)?;
+            if let Delivery::Bytes(mut buffer) = delivery {
+                buffer.clear();
+                spare.lock().push(buffer);
+            }
+        }
+        for output in outcome.ended {
+            self.outlets[output].deliver(&Delivery::Bytes(Vec::new()))?;
+            self.outlets[output].ended = true;
+        }
+        Ok(self.outlets.iter().all(|outlet| outlet.ended))
+    }
+
+    /// Gives the rejects their lines in the file.
+    fn count(&mut self, read: &Read, rejects: &mut [Reject]) {
+        let source = &mut self.sources[read.source.index()];
+        if read.starts_file {
+            source.lines = read.file.skipped_lines;
+        }
+        for reject in rejects {
+            let Some(record) = &mut reject.record else {
+                continue;
+            };
+            record.line += source.lines;
+            if !reject.kept {
+                source.unusable += 1;
+                source.first_reject.get_or_insert_with(|| reject.clone());
+            }
+        }
+        source.lines += read.tally.lines;
+        source.records += read.tally.records;
+        self.summary.bytes += read.bytes;
+        self.summary.records += read.tally.records;
+        self.summary.speculated += read.tally.speculated;
+    }
+
+    /// A source of nothing but rejects was taken for something else, and has no honest answer.
+    fn check_usable(&self) -> Result<()> {
+        let hopeless = self
+            .sources
+            .iter()
+            .filter(|source| source.unusable >= source.records);
+        match hopeless
+            .filter_map(|source| source.first_reject.as_ref())
+            .next()
+        {
+            Some(first) => Err(Error::Input(format!(
+                "no record could be used; the first is {first}"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Outlet<'_> {
+    fn deliver(&mut self, delivery: &Delivery) -> Result<()> {
+        match (&mut self.to, delivery) {
+            _ if self.ended => {}
+            (
+                Receiver::Writer {
+                    writer,
+                    name,
+                    header,
+                },
+                Delivery::Bytes(bytes),
+            ) => {
+                let written = (writer.write_all(&std::mem::take(header)))
+                    .and_then(|()| writer.write_all(bytes))
+                    .and_then(|()| writer.flush());
+                match written {
+                    // Whoever was reading has seen enough.
+                    Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.ended = true,
+                    other => other.map_err(Error::io(name))?,
+                }
+            }
+            (Receiver::Callback { callback, columns }, Delivery::Rows(rows)) => {
+                let mut values = Vec::with_capacity(*columns);
+                for row in rows.rows() {
+                    values.clear();
+                    values.extend((0..*columns).map(|column| row.get(column)));
+                    callback(&values);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Drives a program over its inputs.
+//!
+//! A run is a sequence of numbered *steps*. Each takes one block of one source, or none, and one
+//! worker carries it all the way: through the scan kernels, each operator and the pipeline behind
+//! it, and the encoders. Pipelines run in parallel. Operators, and at the end the commit, see the
+//! steps in order, so no result depends on the number of threads.
+
+mod commit;
+mod feed;
+mod run;
+mod scan;
+mod scout;
+mod speculation;
+mod stop;
+mod turnstile;
+mod worker;
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::num::NonZeroUsize;
+
+pub use run::run;
+pub use stop::Stopper;
+
+use crate::Reject;
+use crate::encode::Encoder;
+use crate::time::Calendar;
+use crate::value::Value;
+
+/// What can differ between two runs of one program.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub threads: NonZeroUsize,
+    /// How many bytes of input a worker takes at a time.
+    pub block_bytes: NonZeroUsize,
+    pub speculation: Speculation,
+    /// End the run at the first reject.
+    pub strict: bool,
+    /// The bytes that all operators together may hold.
+    pub memory_limit: usize,
+    pub calendar: Calendar,
+    /// The text of each `$name`.
+    pub parameters: HashMap<String, String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            threads: NonZeroUsize::MIN,
+            block_bytes: NonZeroUsize::new(256 << 10).expect("not zero"),
+            speculation: Speculation::default(),
+            strict: false,
+            memory_limit: usize::MAX,
+            calendar: Calendar::default(),
+            parameters: HashMap::new(),
+        }
+    }
+}
+
+/// When to compile a kernel for the records' layout. It changes speed, and never a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Speculation {
+    /// Whenever the general decoder has cost, or is about to cost, more than compiling would.
+    #[default]
+    Adaptive,
+    /// At the first record, and again after very few misses.
+    Eager,
+    Off,
+}
+
+/// Where the rows of one output go.
+pub enum Sink<'a> {
+    /// Encoded by the workers, and written in order. `name` is for messages.
+    Bytes {
+        encoder: Encoder,
+        writer: Box<dyn Write + Send + 'a>,
+        name: String,
+    },
+    /// Called with each row, in order.
+    Rows(Box<dyn FnMut(&[Value<'_>]) + Send + 'a>),
+}
+
+/// What a run tells its host.
+pub struct Consumers<'a> {
+    /// One for each of the program's outputs.
+    pub sinks: Vec<Sink<'a>>,
+    /// Called with each reject, in order.
+    pub on_reject: Box<dyn FnMut(&Reject) + Send + 'a>,
+    pub stopper: Option<Stopper>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    pub bytes: u64,
+    /// The records read, rejects included.
+    pub records: u64,
+    /// The records that matched a learned layout.
+    pub speculated: u64,
+    /// The rejects, and the values reported as if they were.
+    pub rejects: u64,
+}

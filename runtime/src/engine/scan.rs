@@ -1,0 +1,170 @@
+//! Runs one pipeline over chunks: by the speculating kernel, and by the general decoder behind it.
+
+use std::sync::Arc;
+
+use weir_ir::Field;
+use weir_ir::program::PipelineId;
+
+use super::run::Code;
+use super::speculation::Speculator;
+use crate::Result;
+use crate::format::{Decoded, Decoder};
+use crate::kernel::{Bitmaps, Effects, Instance, Kernel, Rejection};
+use crate::row::{Batch, Header};
+use crate::source::{Chunk, FileInfo};
+use crate::value::Value;
+
+/// Decoded rows are given to the general kernel in batches of this size, which stay in cache.
+const DECODED_BYTES: usize = 16 << 10;
+const EXAMPLES_PER_CHUNK: usize = 8;
+const LONGEST_EXAMPLE: usize = 64 << 10;
+
+/// One worker's means of running one pipeline over files of one signature.
+pub struct Scanner {
+    pipeline: PipelineId,
+    speculator: Arc<Speculator>,
+    fast: Option<(Arc<Kernel>, Instance)>,
+    decoder: Box<dyn Decoder>,
+    /// The fields that are not the decoder's to fill.
+    hidden: Vec<(usize, Field)>,
+    decoded: Batch,
+    general: Option<Instance>,
+}
+
+/// What a chunk held.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub lines: u64,
+    pub records: u64,
+    pub speculated: u64,
+}
+
+impl Scanner {
+    pub fn new(code: &Code<'_>, pipeline: PipelineId, file: &FileInfo) -> Self {
+        let fields = code.program.pipeline(pipeline).fields();
+        let is_hidden = |(_, field): &(usize, Field)| matches!(field, Field::File | Field::Line);
+        Self {
+            pipeline,
+            speculator: code.speculator(pipeline, &file.signature),
+            fast: None,
+            decoder: file.format.decoder(fields),
+            hidden: fields
+                .iter()
+                .cloned()
+                .enumerate()
+                .filter(is_hidden)
+                .collect(),
+            decoded: Batch::default(),
+            general: None,
+        }
+    }
+
+    pub fn scan(
+        &mut self,
+        code: &Code<'_>,
+        chunk: &Chunk<'_>,
+        bitmaps: &mut Bitmaps,
+        effects: &mut Effects,
+    ) -> Result<Tally> {
+        let fields = code.program.pipeline(self.pipeline).fields();
+        if let Some((kernel, marks)) = self.speculator.kernel(chunk, fields, code.compiler)? {
+            bitmaps.require(chunk.bytes(), marks);
+            if !self
+                .fast
+                .as_ref()
+                .is_some_and(|(current, _)| Arc::ptr_eq(current, &kernel))
+            {
+                self.fast = Some((kernel.clone(), Instance::new(kernel, &code.environment)));
+            }
+        }
+        let (text, mut at) = (chunk.text(), 0);
+        let (mut tally, mut misses, mut examples) = (Tally::default(), 0, Vec::new());
+        while at < text.len() {
+            if let Some((_, fast)) = &mut self.fast {
+                let (stop, matched) = fast.scan(chunk, bitmaps, at, effects)?;
+                tally.speculated += matched;
+                at = stop;
+                if at == text.len() {
+                    break;
+                }
+            }
+            let (record, decoded) = self.decode(chunk, at, fields.len());
+            tally.lines += memchr::memchr_iter(b'\n', record.as_bytes()).count() as u64;
+            tally.records += u64::from(decoded != Decoded::Blank);
+            match decoded {
+                Decoded::Row => {
+                    misses += 1;
+                    if self.fast.is_some()
+                        && examples.len() < EXAMPLES_PER_CHUNK
+                        && record.len() <= LONGEST_EXAMPLE
+                    {
+                        examples.push(record);
+                    }
+                }
+                Decoded::Bad(reason) => {
+                    effects.rejections.push(Rejection {
+                        position: chunk.base + at as u64,
+                        reason,
+                        kept: false,
+                    });
+                }
+                Decoded::Blank => {}
+            }
+            at += record.len();
+            // Rows must leave in order, so these go before the other kernel runs again.
+            if self.fast.is_some() || self.decoded.size() >= DECODED_BYTES || at == text.len() {
+                self.run_decoded(code, effects)?;
+            }
+        }
+        if misses > 0 {
+            self.speculator.note_misses(misses, &examples);
+        }
+        tally.lines += tally.speculated;
+        tally.records += tally.speculated;
+        Ok(tally)
+    }
+
+    /// Decodes the record at offset `at`, and returns its text.
+    fn decode<'a>(&mut self, chunk: &Chunk<'a>, at: usize, columns: usize) -> (&'a str, Decoded) {
+        let mut row = self.decoded.build(columns);
+        let (len, decoded) = self.decoder.decode(&chunk.text()[at..], &mut row);
+        let record = &chunk.text()[at..at + len];
+        if decoded == Decoded::Row {
+            for (column, field) in &self.hidden {
+                let text = if *field == Field::File {
+                    chunk.file.name()
+                } else {
+                    without_ending(record)
+                };
+                row.set(*column, Value::Text(text));
+            }
+            row.finish(Header::new(0, chunk.base + at as u64));
+        }
+        (record, decoded)
+    }
+
+    fn run_decoded(&mut self, code: &Code<'_>, effects: &mut Effects) -> Result<()> {
+        if !self.decoded.is_empty() {
+            code.instance(self.pipeline, &mut self.general)?
+                .run_rows(&mut self.decoded, effects)?;
+            self.decoded.clear();
+        }
+        Ok(())
+    }
+
+    /// The text of the record at offset `at`, which may be several lines.
+    pub fn record_at<'a>(&mut self, code: &Code<'_>, chunk: &Chunk<'a>, at: usize) -> &'a str {
+        let (record, _) = self.decode(
+            chunk,
+            at,
+            code.program.pipeline(self.pipeline).fields().len(),
+        );
+        self.decoded.clear();
+        without_ending(record)
+    }
+}
+
+fn without_ending(record: &str) -> &str {
+    let line = record.strip_suffix('\n').unwrap_or(record);
+    line.strip_suffix('\r').unwrap_or(line)
+}

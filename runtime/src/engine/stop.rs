@@ -1,0 +1,43 @@
+//! Ends a run's input early, from any thread.
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Stopping acts as the end of input: windows close, and results are given.
+#[derive(Clone, Debug)]
+pub struct Stopper(Arc<Signal>);
+
+#[derive(Debug)]
+struct Signal {
+    raised: AtomicBool,
+    /// Becomes readable, to wake a worker that is waiting for input.
+    reader: PipeReader,
+    writer: PipeWriter,
+}
+
+impl Stopper {
+    pub fn new() -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        Ok(Self(Arc::new(Signal {
+            raised: AtomicBool::new(false),
+            reader,
+            writer,
+        })))
+    }
+
+    pub fn stop(&self) {
+        if !self.0.raised.swap(true, Relaxed) {
+            // One byte always fits, and the other end is open.
+            let _ = (&self.0.writer).write(&[0]);
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.0.raised.load(Relaxed)
+    }
+
+    pub(super) fn descriptor(&self) -> &PipeReader {
+        &self.0.reader
+    }
+}

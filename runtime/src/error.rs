@@ -1,0 +1,75 @@
+//! Why a run ends early, and why it passes over a record.
+
+use std::{fmt, io};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// `subject` could not be read or written.
+    Io { subject: String, cause: io::Error },
+    /// The query or its arguments are wrong, in a way that only running it showed.
+    Usage(String),
+    /// An input is not what it was taken for.
+    Input(String),
+    /// A stated limit was reached.
+    Limit(String),
+    /// The first reject of a strict run.
+    Rejected(Box<Reject>),
+    /// A bug in weir.
+    Internal(String),
+}
+
+impl Error {
+    /// For `map_err`.
+    pub fn io(subject: impl fmt::Display) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io {
+            subject: subject.to_string(),
+            cause,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Io { subject, cause } => write!(f, "{subject}: {cause}"),
+            Self::Usage(message) | Self::Input(message) | Self::Limit(message) => {
+                f.write_str(message)
+            }
+            Self::Rejected(reject) => reject.fmt(f),
+            Self::Internal(message) => write!(f, "internal error (a bug in weir): {message}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A record that could not be used, or a value in it that could not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reject {
+    /// `None` for a row that the query made, such as a group.
+    pub record: Option<RejectedRecord>,
+    pub reason: String,
+    /// The row was used all the same, with NULL for the value.
+    pub kept: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RejectedRecord {
+    /// The name of its file.
+    pub source: String,
+    /// From 1.
+    pub line: u64,
+    pub text: String,
+}
+
+impl fmt::Display for Reject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.record {
+            Some(record) => write!(f, "{}:{}: {}", record.source, record.line, self.reason),
+            None => write!(f, "in a computed row: {}", self.reason),
+        }
+    }
+}

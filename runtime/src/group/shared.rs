@@ -1,0 +1,179 @@
+//! The groups of one aggregate, as all the workers build them together.
+//!
+//! Each worker's kernel updates a table of its own. When that outgrows the cache, or a window is
+//! due, its groups are exchanged by key into partitions that all share, so each is held once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use super::{Shape, Table};
+use crate::Result;
+use crate::kernel::{Effects, Instance};
+
+/// A worker's table is emptied once it has this many groups.
+const LOCAL_GROUPS: usize = 1 << 15;
+
+pub struct SharedGroups {
+    shape: Arc<Shape>,
+    windowed: bool,
+    /// By worker.
+    locals: Vec<Mutex<Local>>,
+    /// By the low bits of the hash.
+    partitions: Vec<Mutex<Table>>,
+    /// No open window ends before this.
+    earliest_end: AtomicI64,
+}
+
+struct Local {
+    /// Away while the worker's kernel runs.
+    table: Option<Table>,
+    merge: Instance,
+}
+
+impl SharedGroups {
+    /// `merges` has an instance of the operator's `Merge` kernel for each worker.
+    pub fn new(shape: Shape, windowed: bool, merges: Vec<Instance>) -> Self {
+        let shape = Arc::new(shape);
+        let partitions = (merges.len() * 8).next_power_of_two();
+        Self {
+            windowed,
+            locals: merges
+                .into_iter()
+                .map(|merge| Mutex::new(Local { table: None, merge }))
+                .collect(),
+            partitions: (0..partitions)
+                .map(|_| Mutex::new(Table::new(&shape)))
+                .collect(),
+            earliest_end: AtomicI64::new(i64::MAX),
+            shape,
+        }
+    }
+
+    pub fn shape(&self) -> &Arc<Shape> {
+        &self.shape
+    }
+
+    pub fn is_windowed(&self) -> bool {
+        self.windowed
+    }
+
+    /// Lends a worker's table to `run`, which runs the pipeline that ends in these groups.
+    pub fn update<T>(
+        &self,
+        worker: usize,
+        effects: &mut Effects,
+        run: impl FnOnce(&mut Effects) -> Result<T>,
+    ) -> Result<T> {
+        let mut local = self.locals[worker].lock();
+        let table = local.table.take().unwrap_or_else(|| self.new_table());
+        let before = table.len();
+        effects.table = Some(table);
+        let outcome = run(effects)?;
+        let table = local.table.insert(
+            effects
+                .table
+                .take()
+                .expect("kernels leave the table in place"),
+        );
+        table.account();
+        if self.windowed {
+            let ends = table
+                .entries_from(before)
+                .map(|entry| table.window_end(entry));
+            self.earliest_end
+                .fetch_min(ends.min().unwrap_or(i64::MAX), Relaxed);
+        }
+        if table.len() >= LOCAL_GROUPS {
+            self.exchange(worker, &mut local)?;
+        }
+        Ok(outcome)
+    }
+
+    /// Without keys there is always one group, which kernels update with no probe.
+    fn new_table(&self) -> Table {
+        let mut table = Table::new(&self.shape);
+        if self.shape.keys == 0 {
+            // SAFETY: there are no keys.
+            unsafe { table.insert(0, &[], 0) };
+        }
+        table
+    }
+
+    /// Moves a worker's groups into the partitions.
+    pub fn flush(&self, worker: usize) -> Result<()> {
+        self.exchange(worker, &mut self.locals[worker].lock())
+    }
+
+    fn exchange(&self, worker: usize, local: &mut Local) -> Result<()> {
+        let Some(table) = local.table.as_mut().filter(|table| !table.is_empty()) else {
+            return Ok(());
+        };
+        let count = self.partitions.len();
+        let mut shares = vec![Vec::new(); count];
+        for entry in table.entries() {
+            shares[table.hash(entry) as usize & (count - 1)].push(entry);
+        }
+        // Workers start at different partitions, so they seldom wait for each other.
+        let order = (0..count).map(|n| (n + worker * count / self.locals.len()) % count);
+        for partition in order.filter(|&partition| !shares[partition].is_empty()) {
+            // SAFETY: the tables and the kernel are of one operator.
+            let merge =
+                |ours: &mut [u64], theirs: &[u64]| unsafe { local.merge.merge(ours, theirs) };
+            self.partitions[partition]
+                .lock()
+                .absorb(table, &shares[partition], merge);
+        }
+        table.clear();
+        if self.shape.keys == 0 {
+            local.table = None;
+        }
+        self.shape.meter.add(local.merge.settle()?);
+        Ok(())
+    }
+
+    /// Whether some window ends at or before `time`.
+    pub fn has_window_until(&self, time: i64) -> bool {
+        self.earliest_end.load(Relaxed) <= time
+    }
+
+    /// Takes out the groups whose windows end at or before `time`: at the end of input, all groups.
+    pub fn close_until(&self, time: i64) -> Result<Vec<Table>> {
+        self.earliest_end.store(i64::MAX, Relaxed);
+        (0..self.locals.len()).try_for_each(|worker| self.flush(worker))?;
+        let mut closed = Vec::new();
+        for partition in &self.partitions {
+            let mut partition = partition.lock();
+            if !partition.is_empty() {
+                let all = std::mem::replace(&mut *partition, Table::new(&self.shape));
+                closed.push(if time == i64::MAX {
+                    all
+                } else {
+                    self.split(all, time, &mut partition)
+                });
+            }
+        }
+        if closed.is_empty() && self.shape.keys == 0 {
+            closed.push(self.new_table());
+        }
+        Ok(closed)
+    }
+
+    /// Moves the groups of `all` that end after `time` into `open`, and returns the others.
+    fn split(&self, mut all: Table, time: i64, open: &mut Table) -> Table {
+        let (due, later): (Vec<_>, Vec<_>) = all
+            .entries()
+            .partition(|&entry| all.window_end(entry) <= time);
+        let earliest = later.iter().map(|&entry| all.window_end(entry)).min();
+        self.earliest_end
+            .fetch_min(earliest.unwrap_or(i64::MAX), Relaxed);
+        if later.is_empty() {
+            return all;
+        }
+        let mut closed = Table::new(&self.shape);
+        open.absorb(&mut all, &later, |_, _| {});
+        closed.absorb(&mut all, &due, |_, _| {});
+        closed
+    }
+}

@@ -1,0 +1,192 @@
+//! Runs kernels. Generated code is entered here and nowhere else.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Bitmaps, Context, Kernel};
+use crate::Result;
+use crate::group::Table;
+use crate::row::{Batch, PADDING, Position};
+use crate::source::Chunk;
+use crate::time::Calendar;
+use crate::value::{Cell, Value};
+
+/// What all the kernels of a run share.
+pub struct Environment {
+    pub calendar: Calendar,
+    /// One padded row, or none.
+    pub constants: Batch,
+    /// Drawn for each run, so that no input can be made to collide in a table.
+    pub seeds: [u64; 2],
+    pub memory_limit: usize,
+}
+
+/// What a pipeline has done.
+pub struct Effects {
+    pub rows: Batch,
+    /// Lent to a pipeline that ends in groups.
+    pub table: Option<Table>,
+    pub rejections: Vec<Rejection>,
+    /// The least and greatest value of the clock. Inverted if it has had none.
+    pub earliest: i64,
+    pub latest: i64,
+}
+
+impl Default for Effects {
+    fn default() -> Self {
+        Self {
+            rows: Batch::default(),
+            table: None,
+            rejections: Vec::new(),
+            earliest: i64::MAX,
+            latest: i64::MIN,
+        }
+    }
+}
+
+/// A reject that has not been traced to its line yet.
+#[derive(Debug)]
+pub struct Rejection {
+    pub position: Position,
+    pub reason: String,
+    pub kept: bool,
+}
+
+/// A kernel, with the context and data that one thread runs it in.
+pub struct Instance {
+    kernel: Arc<Kernel>,
+    context: Box<Context>,
+    /// What `context.data` points at.
+    _data: Vec<u128>,
+}
+
+// SAFETY: between runs, the context's pointers lead only to what the instance owns or shares.
+unsafe impl Send for Instance {}
+
+impl Instance {
+    pub fn new(kernel: Arc<Kernel>, environment: &Arc<Environment>) -> Self {
+        let mut bytes = kernel.data.clone();
+        bytes.resize((bytes.len() + PADDING).next_multiple_of(16), 0);
+        let mut data: Vec<_> = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u128::from_ne_bytes(*word))
+            .collect();
+        let mut context = Box::new(Context::new(environment.clone()));
+        context.data = data.as_mut_ptr().cast();
+        Self {
+            kernel,
+            context,
+            _data: data,
+        }
+    }
+
+    /// Runs a `Rows` kernel on rows of its pipeline's input.
+    pub(crate) fn run_rows(&mut self, rows: &mut Batch, effects: &mut Effects) -> Result<()> {
+        rows.pad();
+        self.run(rows.address(), 0..rows.size(), effects).map(drop)
+    }
+
+    /// Runs a `Scan` kernel from the record at offset `from`, with the bitmaps that its layout
+    /// asks for. Returns the offset of the first miss, and the number of records before it.
+    pub(crate) fn scan(
+        &mut self,
+        chunk: &Chunk<'_>,
+        bitmaps: &Bitmaps,
+        from: usize,
+        effects: &mut Effects,
+    ) -> Result<(usize, u64)> {
+        let (context, text) = (&mut *self.context, chunk.bytes());
+        context.marks = [&bitmaps.quotes, &bitmaps.separators].map(|bitmap| bitmap.as_ptr().cast());
+        context.base = chunk.base;
+        context.matched = 0;
+        context.file = Cell::encode(Value::Text(chunk.file.name()), |name| name.as_ptr() as u64);
+        context.host.text_end = text.as_ptr_range().end as u64;
+        let stop = self.run(text.as_ptr(), from..text.len(), effects)?;
+        Ok((stop, self.context.matched))
+    }
+
+    fn run(
+        &mut self,
+        input: *const u8,
+        mut range: Range<usize>,
+        effects: &mut Effects,
+    ) -> Result<usize> {
+        let context = &mut *self.context;
+        (context.out, context.out_limit) = effects.rows.spare();
+        (context.earliest, context.latest) = (effects.earliest, effects.latest);
+        context.table = effects.table.as_mut().map(Table::view).unwrap_or_default();
+        context.host.effects = &raw mut *effects;
+        // A helper pauses the kernel, by zeroing `end`, when the arena is due to be emptied.
+        loop {
+            context.end = range.end as u64;
+            // SAFETY: the input is padded and of the kernel's kind, and the context is set up.
+            range.start =
+                unsafe { (self.kernel.entry)(context, input as u64, range.start as u64) } as usize;
+            context.host.arena.clear();
+            if context.end != 0 || range.is_empty() || context.host.failure.is_some() {
+                break;
+            }
+        }
+        context.host.effects = std::ptr::null_mut();
+        // SAFETY: the kernel has written whole rows up to `out`.
+        unsafe { effects.rows.written_until(context.out) };
+        (effects.earliest, effects.latest) = (context.earliest, context.latest);
+        if let Some(table) = &effects.table {
+            table
+                .shape()
+                .meter
+                .add(std::mem::take(&mut context.host.grown));
+        }
+        context.host.failure.take().map_or(Ok(range.start), Err)
+    }
+
+    /// Runs a `Merge` kernel.
+    ///
+    /// # Safety
+    /// Both are states of the kernel's operator.
+    #[inline]
+    pub(crate) unsafe fn merge(&mut self, state: &mut [u64], other: &[u64]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (self.kernel.entry)(
+                &mut self.context,
+                state.as_mut_ptr() as u64,
+                other.as_ptr() as u64,
+            )
+        };
+    }
+
+    /// Runs a `Finish` kernel. The results borrow from the state, and from this instance.
+    ///
+    /// # Safety
+    /// `state` is one of the kernel's operator that no other thread is using, and `cells` has a
+    /// cell for each aggregate.
+    #[inline]
+    pub(crate) unsafe fn finish<'a>(
+        &'a mut self,
+        state: &'a [u64],
+        cells: &'a mut [Cell],
+    ) -> impl Iterator<Item = Value<'a>> {
+        self.context.host.arena.clear();
+        // SAFETY: the caller's promise.
+        unsafe {
+            (self.kernel.entry)(
+                &mut self.context,
+                state.as_ptr() as u64,
+                cells.as_mut_ptr() as u64,
+            )
+        };
+        // SAFETY: a result's text is in the state or in the arena, and both are borrowed.
+        cells.iter().map(|cell| unsafe { cell.value() })
+    }
+
+    /// After merging or finishing: how much the heap behind the states grew, unless a step failed.
+    pub(crate) fn settle(&mut self) -> Result<isize> {
+        let host = &mut self.context.host;
+        host.failure
+            .take()
+            .map_or_else(|| Ok(std::mem::take(&mut host.grown)), Err)
+    }
+}

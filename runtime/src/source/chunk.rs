@@ -1,0 +1,104 @@
+//! Whole records, ready for a kernel.
+
+use std::sync::Arc;
+
+use weir_ir::Source;
+
+use super::input::Head;
+use crate::format::{self, Format};
+use crate::kernel::Bitmaps;
+use crate::row::{PADDING, Position};
+use crate::{Error, Result};
+
+/// What was settled about a file when it was opened.
+#[derive(Debug)]
+pub struct FileInfo {
+    /// The name, and then padding.
+    padded_name: String,
+    pub format: Arc<dyn Format>,
+    pub signature: Arc<str>,
+    /// The bytes, and the lines, before the first record.
+    pub skipped_bytes: usize,
+    pub skipped_lines: u64,
+}
+
+impl FileInfo {
+    pub(super) fn detect(name: &str, head: &Head, source: &Source) -> Result<Self> {
+        let detected = format::detect(&head.bytes, head.complete, name, source);
+        let detected = detected.map_err(|why| Error::Input(format!("{name}: {why}")))?;
+        let skipped = &head.bytes[..detected.skip.min(head.bytes.len())];
+        Ok(Self {
+            padded_name: name.to_owned() + &"\0".repeat(PADDING),
+            signature: detected.format.signature().into(),
+            format: detected.format,
+            skipped_bytes: skipped.len(),
+            skipped_lines: memchr::memchr_iter(b'\n', skipped).count() as u64,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.padded_name[..self.padded_name.len() - PADDING]
+    }
+}
+
+/// Whole records in valid UTF-8, the last ending in `\n`, with padding behind them.
+pub struct Chunk<'a> {
+    text: &'a str,
+    pub file: &'a FileInfo,
+    /// The position of the first byte.
+    pub base: Position,
+}
+
+impl<'a> Chunk<'a> {
+    /// A block's positions start at its number shifted by this, which leaves room for the longest
+    /// record even if all its bytes need repair.
+    const OFFSET_BITS: u32 = 28;
+    /// Set in the positions of records, and in no position that an operator makes up.
+    const FROM_SOURCE: Position = 1 << 63;
+
+    /// `padded` is the records and then [`PADDING`] more bytes. Invalid UTF-8 is repaired in a copy.
+    pub fn new(
+        padded: &'a [u8],
+        file: &'a FileInfo,
+        block: u64,
+        bitmaps: &mut Bitmaps,
+        repaired: &'a mut String,
+    ) -> Self {
+        let bytes = &padded[..padded.len() - PADDING];
+        let text = if bitmaps.renew(bytes) {
+            // SAFETY: the bytes have just been seen to be ASCII.
+            unsafe { str::from_utf8_unchecked(bytes) }
+        } else if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
+            text
+        } else {
+            *repaired = String::from_utf8_lossy(bytes).into_owned();
+            repaired.reserve(PADDING);
+            bitmaps.renew(repaired.as_bytes());
+            repaired
+        };
+        Self {
+            text,
+            file,
+            base: Self::FROM_SOURCE | block << Self::OFFSET_BITS,
+        }
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    pub fn bytes(&self) -> &'a [u8] {
+        self.text.as_bytes()
+    }
+
+    /// Where the record with this position starts, if it is in this chunk.
+    pub fn offset_of(&self, position: Position) -> Option<usize> {
+        let offset = usize::try_from(position.checked_sub(self.base)?).ok()?;
+        (offset < self.text.len()).then_some(offset)
+    }
+
+    /// The records, without decoding them, for as long as each is one line.
+    pub fn lines(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.text.split_inclusive('\n')
+    }
+}

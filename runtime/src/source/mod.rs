@@ -1,0 +1,20 @@
+//! From files and pipes to chunks of whole records.
+//!
+//! A [`Reader`] hands out numbered blocks of a source, which workers fetch into the [`Ring`] in
+//! parallel. Each block then passes, in order, through the [`Framer`], which joins it to what was
+//! left of the block before. So no boundary is ever guessed.
+
+mod chunk;
+mod framer;
+mod input;
+mod reader;
+mod ring;
+mod sample;
+
+pub use chunk::{Chunk, FileInfo};
+pub use framer::{Framed, Framer, LONGEST_RECORD};
+pub use input::Input;
+pub(crate) use input::wait_readable;
+pub use reader::{Block, Next, Reader};
+pub use ring::{Ring, Slot};
+pub use sample::{Sample, search};
