@@ -136,12 +136,6 @@ impl Batch {
         }
     }
 
-    /// Each row, with its offset.
-    #[inline]
-    pub(crate) fn offsets(&self) -> impl Iterator<Item = (usize, Row<'_>)> {
-        self.rows().map(|row| (self.size() - row.bytes.len(), row))
-    }
-
     /// Gives the rows the positions from `next` on, and moves that past them.
     pub(crate) fn renumber(&mut self, next: &mut Position) {
         let mut offset = 0;

@@ -13,11 +13,10 @@ use weir_ir::program::Program;
 
 use super::scan::Tally;
 use super::turnstile::Progress;
-use super::{Sink, Summary};
+use super::{RowCallback, Sink, Summary};
 use crate::encode::Encoder;
 use crate::row::Batch;
 use crate::source::FileInfo;
-use crate::value::Value;
 use crate::{Error, Reject, Result};
 
 /// What a step came to.
@@ -82,7 +81,7 @@ enum Receiver<'a> {
         header: Vec<u8>,
     },
     Callback {
-        callback: Box<dyn FnMut(&[Value<'_>]) + Send + 'a>,
+        callback: RowCallback<'a>,
         columns: usize,
     },
 }

@@ -77,8 +77,10 @@ pub enum Sink<'a> {
         name: String,
     },
     /// Called with each row, in order.
-    Rows(Box<dyn FnMut(&[Value<'_>]) + Send + 'a>),
+    Rows(RowCallback<'a>),
 }
+
+pub type RowCallback<'a> = Box<dyn FnMut(&[Value<'_>]) + Send + 'a>;
 
 /// What a run tells its host.
 pub struct Consumers<'a> {

@@ -93,6 +93,9 @@ pub(super) fn in_parallel(
     })
 }
 
+/// A pipeline, and the signature of the files that it scans.
+pub(super) type ScanKey = (PipelineId, Arc<str>);
+
 /// The program and its kernels.
 pub(super) struct Code<'a> {
     pub program: &'a Program,
@@ -102,7 +105,7 @@ pub(super) struct Code<'a> {
     pub stopper: Option<Stopper>,
     /// The `Rows` kernel of each pipeline, once it has been needed.
     kernels: Vec<Mutex<Option<Arc<Kernel>>>>,
-    speculators: Mutex<HashMap<(PipelineId, Arc<str>), Arc<Speculator>>>,
+    speculators: Mutex<HashMap<ScanKey, Arc<Speculator>>>,
 }
 
 impl<'a> Code<'a> {

@@ -11,7 +11,7 @@ use weir_ir::program::{PipelineId, Target};
 
 use super::commit::{Delivery, Outcome, Read};
 use super::feed::{Claim, Work};
-use super::run::{Run, Stage};
+use super::run::{Run, ScanKey, Stage};
 use super::scan::{Scanner, Tally};
 use crate::kernel::{Bitmaps, Effects, Instance, Rejection};
 use crate::operator::{END, Operator, Pulled};
@@ -26,7 +26,7 @@ const SCOUTING_BYTES: usize = 24 << 20;
 pub struct Worker<'a, 'c> {
     run: &'a Run<'a, 'c>,
     index: usize,
-    scanners: HashMap<(PipelineId, Arc<str>), Scanner>,
+    scanners: HashMap<ScanKey, Scanner>,
     /// By pipeline.
     lanes: Vec<Lane>,
     bitmaps: Bitmaps,

@@ -176,8 +176,8 @@ impl Table {
         let cells: &mut [Cell] =
             bytemuck::cast_slice_mut(&mut words[ENTRY_HEADER..][..2 * keys.len()]);
         for (cell, key) in cells.iter_mut().zip(keys) {
-            // SAFETY: the caller's promise.
             *cell = if key.is_span() {
+                // SAFETY: the caller's promise.
                 self.text.cell(unsafe { key.value() })
             } else {
                 *key

@@ -76,12 +76,11 @@ pub struct Workshop<'a> {
     pub workers: usize,
 }
 
+/// An operator, and the groups that the pipeline before it updates, if it does.
+pub type Built = (Box<dyn Operator>, Option<Arc<SharedGroups>>);
+
 impl Workshop<'_> {
-    /// The operator, and the groups that the pipeline before it updates, if it does.
-    pub fn build(
-        &self,
-        spec: &program::Operator,
-    ) -> Result<(Box<dyn Operator>, Option<Arc<SharedGroups>>)> {
+    pub fn build(&self, spec: &program::Operator) -> Result<Built> {
         use program::Operator as Spec;
         let operator: Box<dyn Operator> = match spec {
             Spec::Single => Box::new(single::Single::default()),

@@ -69,8 +69,9 @@ impl Ring {
             .as_mut_ptr()
             .wrapping_add((index + 1) * self.stride - self.page - len);
         // SAFETY: the range is inside the mapping, and the lease makes it this slot's alone.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(start, len) };
         Slot {
-            bytes: unsafe { std::slice::from_raw_parts_mut(start, len) },
+            bytes,
             _lease: lease,
         }
     }
