@@ -172,6 +172,22 @@ fn write_pieces(f: &mut fmt::Formatter<'_>, pieces: &[Piece], depth: usize) -> f
 }
 
 impl Piece {
+    /// The slots that it may fill.
+    pub fn slots(&self) -> Vec<Slot> {
+        let inside = |pieces: &[Self]| pieces.iter().flat_map(Self::slots).collect::<Vec<_>>();
+        match self {
+            Self::Text(Text { slot, .. }) | Self::Number { slot, .. } => Vec::from_iter(*slot),
+            Self::Set { slot, .. } => vec![*slot],
+            Self::Span { slot, pieces, .. } => [vec![*slot], inside(pieces)].concat(),
+            Self::Choice(arms) => arms
+                .iter()
+                .flat_map(|arm| [inside(&arm.guard), inside(&arm.then)].concat())
+                .collect(),
+            Self::Repeat { item, .. } => inside(item),
+            Self::Literal(_) | Self::Ahead(_) | Self::Json { .. } => Vec::new(),
+        }
+    }
+
     fn heading(&self) -> String {
         let quoted = |bytes: &[u8]| format!("`{}`", bytes.escape_ascii()).replace("\\\"", "\"");
         let into = |slot: &Option<Slot>| slot.map_or(String::new(), |slot| format!(" -> ${slot}"));

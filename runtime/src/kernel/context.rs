@@ -41,10 +41,26 @@ pub struct Context {
     pub result: Cell,
     /// 16 bytes of ones and 16 of zeros: a load at `16 - n` masks all but `n` bytes.
     pub masks: [u8; 32],
+    /// The [`ByteClass`]es of each byte.
+    pub byte_classes: [u8; 256],
     pub powers_of_ten: [u64; 16],
     pub double_powers_of_ten: [f64; 16],
     pub helpers: [usize; Helper::COUNT],
     pub(super) host: Host,
+}
+
+/// The bits of [`Context::byte_classes`].
+pub struct ByteClass;
+
+impl ByteClass {
+    /// Makes a JSON escape with a backslash alone.
+    pub const SHORT_ESCAPE: u8 = 1;
+    pub const HEXADECIMAL: u8 = 2;
+
+    fn of(byte: u8) -> u8 {
+        let short_escape = u8::from(b"\"\\/bfnrt".contains(&byte)) * Self::SHORT_ESCAPE;
+        short_escape | (u8::from(byte.is_ascii_hexdigit()) * Self::HEXADECIMAL)
+    }
 }
 
 /// What only helpers touch.
@@ -85,6 +101,7 @@ impl Context {
             file: Cell::default(),
             result: Cell::default(),
             masks: std::array::from_fn(|n| if n < 16 { 0xff } else { 0 }),
+            byte_classes: std::array::from_fn(|byte| ByteClass::of(byte as u8)),
             powers_of_ten,
             double_powers_of_ten: powers_of_ten.map(|power| power as f64),
             helpers: Helper::addresses(),

@@ -14,7 +14,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use arena::Arena;
-pub use context::{CallSite, Context};
+pub use context::{ByteClass, CallSite, Context};
 pub use helper::Helper;
 pub use instance::{Effects, Environment, Instance, Rejection};
 pub use marks::Bitmaps;

@@ -1,0 +1,156 @@
+//! The aggregates whose state is a collector on the heap: percentiles, lists and `DISTINCT`.
+
+use weir_ir::{Aggregate, AggregateCall, Kind, Type};
+use weir_runtime::group::StateLayout;
+use weir_runtime::kernel::Helper;
+use weir_runtime::value::Cell;
+
+use super::{Accumulator, Contribution};
+use crate::asm::{Word, field};
+use crate::expr::Scope;
+use crate::group::canonical;
+use crate::val::{Join, Val};
+
+pub struct Collected {
+    /// Decides the kind of collector. That of `COUNT` is a set.
+    pub function: Aggregate,
+    pub ty: Type,
+}
+
+impl Accumulator for Collected {
+    fn layout(&self) -> StateLayout {
+        StateLayout {
+            words: 1,
+            held: Vec::new(),
+            collectors: vec![0],
+        }
+    }
+
+    fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {
+        let asm = scope.asm;
+        let is_set = matches!(
+            self.function,
+            Aggregate::Count | Aggregate::ApproxCountDistinct
+        );
+        row.with_first(|value| {
+            let value = Val::spill(
+                asm,
+                &[if is_set {
+                    canonical(scope, value, self.ty)
+                } else {
+                    value
+                }],
+            );
+            asm.call(
+                Helper::Collect,
+                &[
+                    state,
+                    asm.word(self.function as usize),
+                    value,
+                    row.time,
+                    row.position,
+                ],
+            );
+        });
+    }
+
+    fn merge<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, other: Word<'f>) {
+        let (asm, collector) = (scope.asm, other.load());
+        asm.when(collector.ne(0), || {
+            _ = asm.call(Helper::CollectMerge, &[state, collector])
+        });
+    }
+
+    fn finish<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, call: &AggregateCall) -> Val<'f> {
+        let (asm, collector) = (scope.asm, state.load());
+        let mut join = Join::new(asm);
+        let counts = matches!(
+            call.function,
+            Aggregate::Count | Aggregate::ApproxCountDistinct
+        );
+        let nothing = if counts {
+            Val::of(Kind::Integer, asm.word(0))
+        } else {
+            Val::null(asm)
+        };
+        asm.when(collector.eq(0), || join.give(nothing));
+        let setting = call
+            .args
+            .get(1)
+            .map_or(Val::null(asm), |setting| scope.value(setting));
+        asm.call(
+            Helper::CollectFinish,
+            &[
+                collector,
+                asm.word(call.function as usize),
+                Val::spill(asm, &[setting]),
+            ],
+        );
+        join.give(Val::load(field!(asm, result), call.ty().kinds()));
+        join.finish()
+    }
+}
+
+/// Collects a set, and at the finish gives each of its values to another accumulator.
+pub struct Distinct {
+    set: Collected,
+    inner: Box<dyn Accumulator>,
+}
+
+impl Distinct {
+    pub fn new(inner: Box<dyn Accumulator>, ty: Type) -> Self {
+        Self {
+            set: Collected {
+                function: Aggregate::Count,
+                ty,
+            },
+            inner,
+        }
+    }
+}
+
+impl Accumulator for Distinct {
+    fn layout(&self) -> StateLayout {
+        self.set.layout()
+    }
+
+    fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {
+        self.set.update(scope, state, row);
+    }
+
+    fn merge<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, other: Word<'f>) {
+        self.set.merge(scope, state, other);
+    }
+
+    fn finish<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, call: &AggregateCall) -> Val<'f> {
+        if call.function == Aggregate::Count {
+            return self.set.finish(scope, state, call);
+        }
+        let (asm, layout) = (scope.asm, self.inner.layout());
+        let inner = asm.data(&vec![0; 8 * layout.words]);
+        (0..layout.words).for_each(|word| (inner + 8 * word).store(0));
+        asm.when(state.load().ne(0), || {
+            let count = asm.call(Helper::ListDistinct, &[state.load()]);
+            let (cells, index) = (field!(asm, result.bits).load(), asm.local(0));
+            let top = asm.loop_head();
+            let value = Val::load(
+                cells + index.get() * Cell::SIZE,
+                self.set.ty.kinds() - Kind::Null,
+            );
+            let row = Contribution {
+                args: vec![value],
+                time: asm.word(0),
+                position: index.get(),
+            };
+            self.inner.update(scope, inner, &row);
+            index.set(index.get() + 1);
+            asm.goto_if(index.get().lt(count), top);
+        });
+        let result = self.inner.finish(scope, inner, call);
+        layout
+            .collectors
+            .iter()
+            .for_each(|word| _ = asm.call(Helper::Release, &[inner + 8 * word]));
+        result
+    }
+}

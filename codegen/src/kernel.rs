@@ -1,0 +1,128 @@
+//! Compiles the function that answers one [`Request`].
+
+use cranelift::codegen::control::ControlPlane;
+use cranelift::codegen::isa::{OwnedTargetIsa, TargetIsa};
+use cranelift::prelude::*;
+use weir_ir::program::Program;
+use weir_runtime::kernel::Request;
+use weir_runtime::{Error, Result};
+
+use crate::aggregate::Accumulators;
+use crate::asm::{Asm, Word};
+use crate::expr::Scope;
+use crate::pipeline;
+
+/// Code that runs at any address, and the data that its instances start with.
+pub struct MachineCode {
+    pub code: Vec<u8>,
+    pub data: Vec<u8>,
+}
+
+/// A kernel, for people to read.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    /// Cranelift's IR, once optimised.
+    pub clif: String,
+    pub assembly: String,
+    /// The size of the machine code.
+    pub bytes: usize,
+}
+
+/// The processor that this is running on.
+pub fn host() -> Result<OwnedTargetIsa> {
+    let mut flags = settings::builder();
+    let verifies = if cfg!(debug_assertions) {
+        "true"
+    } else {
+        "false"
+    };
+    let choices = [
+        ("opt_level", "speed"),
+        ("enable_verifier", verifies),
+        ("unwind_info", "false"),
+    ];
+    let probes = [
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ];
+    for (name, value) in choices.into_iter().chain(probes) {
+        flags.set(name, value).map_err(internal)?;
+    }
+    let unsupported = |why| {
+        Error::Limit(format!(
+            "weir cannot generate code for this processor: {why}"
+        ))
+    };
+    cranelift::native::builder()
+        .map_err(unsupported)?
+        .finish(settings::Flags::new(flags))
+        .map_err(internal)
+}
+
+pub fn compile(
+    program: &Program,
+    request: Request<'_>,
+    isa: &dyn TargetIsa,
+) -> Result<MachineCode> {
+    let (context, data) = translate(program, request, isa, false)?;
+    let code = context
+        .compiled_code()
+        .map(|compiled| compiled.code_buffer().to_vec());
+    Ok(MachineCode {
+        code: code.unwrap_or_default(),
+        data,
+    })
+}
+
+pub fn list(program: &Program, request: Request<'_>, isa: &dyn TargetIsa) -> Result<Listing> {
+    let (context, _) = translate(program, request, isa, true)?;
+    let compiled = context.compiled_code();
+    Ok(Listing {
+        clif: context.func.display().to_string(),
+        assembly: compiled
+            .and_then(|compiled| compiled.vcode.clone())
+            .unwrap_or_default(),
+        bytes: compiled.map_or(0, |compiled| compiled.code_buffer().len()),
+    })
+}
+
+fn translate(
+    program: &Program,
+    request: Request<'_>,
+    isa: &dyn TargetIsa,
+    keeps_assembly: bool,
+) -> Result<(codegen::Context, Vec<u8>)> {
+    let (mut context, mut scratch) = (codegen::Context::new(), FunctionBuilderContext::new());
+    let asm = Asm::new(&mut context.func, &mut scratch, isa);
+    let data = asm.finish(emit(&asm, program, request), isa);
+    context.set_disasm(keeps_assembly);
+    let compiled = context.compile(isa, &mut ControlPlane::default());
+    let compiled = compiled.map_err(|error| internal(format!("{:?}", error.inner)))?;
+    if !compiled.buffer.relocs().is_empty() {
+        return Err(internal("a kernel needs relocation"));
+    }
+    Ok((context, data))
+}
+
+fn emit<'f>(asm: &'f Asm<'f>, program: &Program, request: Request<'_>) -> Word<'f> {
+    let operator = match request {
+        Request::Rows(id) => return pipeline::emit(asm, program, program.pipeline(id), None),
+        Request::Scan(id, layout) => {
+            return pipeline::emit(asm, program, program.pipeline(id), Some(layout));
+        }
+        Request::Merge(operator) | Request::Finish(operator) => operator,
+    };
+    let accumulators = Accumulators::new(program.operator(operator).aggregates());
+    let ([state, other], done) = (asm.arguments(), asm.label());
+    let mut scope = Scope::new(asm, asm.word(0), done);
+    match request {
+        Request::Merge(_) => accumulators.merge(&mut scope, state, other),
+        _ => accumulators.finish(&mut scope, state, other),
+    }
+    asm.place(done);
+    asm.word(0)
+}
+
+pub fn internal(fault: impl ToString) -> Error {
+    Error::Internal(fault.to_string())
+}

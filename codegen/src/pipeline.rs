@@ -1,0 +1,200 @@
+//! The fused loop: take a row, filter it, compute, and update a group or append to a batch.
+
+use std::mem::offset_of;
+
+use weir_ir::layout::Layout;
+use weir_ir::program::{End, Pipeline, Program, Step};
+use weir_ir::{ColumnId, Expr, Field, Kind, Kinds};
+use weir_runtime::kernel::Helper;
+use weir_runtime::row::Header;
+use weir_runtime::value::Cell;
+
+use crate::aggregate::Accumulators;
+use crate::asm::{Asm, Word, field};
+use crate::expr::{Binding, Scope};
+use crate::group::{canonical, state_of};
+use crate::layout::match_record;
+use crate::val::Val;
+
+/// Emits the loop over a batch's rows or, given a layout, over records. Returns where it stopped.
+pub fn emit<'f>(
+    asm: &'f Asm<'f>,
+    program: &Program,
+    pipeline: &Pipeline,
+    layout: Option<&Layout>,
+) -> Word<'f> {
+    let [input, from] = asm.arguments();
+    let (offset, next_row, stop) = (asm.local(from), asm.label(), asm.rare_label());
+    let top = asm.loop_head();
+    let start = offset.get();
+    asm.goto_if(start.not_below(field!(asm, end).load()), stop);
+    let (scope, end) = match layout {
+        Some(layout) => {
+            let (values, end) = match_record(layout, pipeline.columns.len(), input, start, stop);
+            field!(asm, matched).update(|count| count + 1);
+            let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
+            for ((&column, field), value) in
+                pipeline.columns.iter().zip(pipeline.fields()).zip(values)
+            {
+                let value = match field {
+                    Field::File => Val::load(field!(asm, file), Kind::Text),
+                    Field::Line => line(input + start, end - start),
+                    _ => value,
+                };
+                scope.bind(column, Binding::Value(value));
+            }
+            (scope, end)
+        }
+        None => {
+            let row = input + start;
+            let mut scope = Scope::new(asm, (row + offset_of!(Header, position)).read(), next_row);
+            scope.bind_row(&pipeline.columns, row);
+            (
+                scope,
+                start + (row + offset_of!(Header, size)).read_bytes(4),
+            )
+        }
+    };
+    Body { scope, program }.emit(pipeline);
+    asm.place(next_row);
+    offset.set(end);
+    asm.goto(top);
+    asm.place(stop);
+    start
+}
+
+/// A record's text without its line ending.
+fn line<'f>(start: Word<'f>, len: Word<'f>) -> Val<'f> {
+    let len = len - 1;
+    let last = (start + len - len.min(1)).read_bytes(1);
+    Val::new(Kind::Text, start, len - last.eq(b'\r').to_word())
+}
+
+struct Body<'a, 'f> {
+    scope: Scope<'f>,
+    program: &'a Program,
+}
+
+impl<'f> Body<'_, 'f> {
+    fn emit(&mut self, pipeline: &Pipeline) {
+        for step in &pipeline.steps {
+            match step {
+                Step::Filter(predicate) => self.scope.require(predicate, self.scope.rejected),
+                Step::Let(column, value) => {
+                    let value = self.scope.value(value);
+                    self.scope.bind(*column, Binding::Value(value));
+                }
+                Step::Clock(column, value) => self.clock(*column, value),
+            }
+        }
+        match &pipeline.end {
+            End::Rows { columns, time, .. } => self.append(columns, *time),
+            End::Group {
+                keys,
+                time,
+                operator,
+            } => {
+                let accumulators = Accumulators::new(self.program.operator(*operator).aggregates());
+                let (time, scope) = (self.time(*time), &mut self.scope);
+                let key = |key: &Expr| {
+                    let value = scope.value(key);
+                    canonical(scope, value, key.ty)
+                };
+                let keys: Vec<_> = keys.iter().map(key).collect();
+                let arguments = accumulators.arguments(scope);
+                let state = state_of(scope, &keys);
+                accumulators.update(scope, state, arguments, time);
+            }
+            End::Nothing => {}
+        }
+    }
+
+    fn column(&mut self, column: ColumnId) -> Val<'f> {
+        self.scope.value(&Expr::column(
+            column,
+            self.program.columns[column.index()].ty,
+        ))
+    }
+
+    fn time(&mut self, column: Option<ColumnId>) -> Word<'f> {
+        column.map_or(self.scope.asm.word(0), |column| self.column(column).bits)
+    }
+
+    fn clock(&mut self, column: ColumnId, value: &Expr) {
+        let (asm, time) = (self.scope.asm, self.scope.value(value));
+        asm.rarely(time.is(Kind::Null), || {
+            asm.call(Helper::NoTime, &[self.scope.position]);
+            asm.goto(self.scope.rejected);
+        });
+        let (time, earliest, latest) = (
+            time.narrowed(Kind::Timestamp),
+            field!(asm, earliest),
+            field!(asm, latest),
+        );
+        asm.rarely(time.bits.lt(earliest.load()), || earliest.store(time.bits));
+        latest.update(|latest| time.bits.gt(latest).select(time.bits, latest));
+        self.scope.bind(column, Binding::Value(time));
+    }
+
+    fn append(&mut self, columns: &[ColumnId], time: Option<ColumnId>) {
+        let asm = self.scope.asm;
+        let fixed = asm.word(Header::SIZE + columns.len() * Cell::SIZE);
+        let size = columns.iter().fold(fixed, |size, &column| {
+            let value = self.column(column);
+            // The extra of a NULL is zero.
+            size + value
+                .narrowed(Kinds::ALL - Kind::Null)
+                .is(Kinds::SPANS)
+                .select(value.extra, 0)
+        });
+        asm.rarely(
+            field!(asm, out_limit)
+                .load()
+                .below(field!(asm, out).load() + size),
+            || {
+                asm.goto_if(
+                    asm.call(Helper::Reserve, &[size]).eq(0),
+                    self.scope.rejected,
+                );
+            },
+        );
+        let row = field!(asm, out).load();
+        field!(asm, out).store(row + size);
+        (row + offset_of!(Header, size)).store_32(size);
+        (row + offset_of!(Header, weight)).store_32(1);
+        (row + offset_of!(Header, time)).store(self.time(time));
+        (row + offset_of!(Header, position)).store(self.scope.position);
+        let used = asm.local(fixed);
+        for (index, &column) in columns.iter().enumerate() {
+            let (mut value, cell, next) = (
+                self.column(column),
+                row + Header::SIZE + index * Cell::SIZE,
+                asm.label(),
+            );
+            value.case(Kinds::SPANS, |span| {
+                Val {
+                    bits: used.get(),
+                    ..span
+                }
+                .store(cell);
+                copy(span, row + used.get());
+                used.set(used.get() + span.extra);
+                asm.goto(next);
+            });
+            value.store(cell);
+            asm.place(next);
+        }
+    }
+}
+
+/// Copies a span's text to `to`, and up to 32 bytes of whatever follows it.
+fn copy<'f>(span: Val<'f>, to: Word<'f>) {
+    let asm = span.asm();
+    let done = asm.local(0);
+    let top = asm.loop_head();
+    for half in [0, 16] {
+        (to + done.get() + half).store_lanes((span.bits + done.get() + half).load_lanes());
+    }
+    done.set(done.get() + 32);
+    asm.goto_if(done.get().lt(span.extra), top);
+}
