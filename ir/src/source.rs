@@ -24,6 +24,14 @@ pub struct Source {
     pub declared: Vec<(String, Type)>,
 }
 
+impl Source {
+    /// The last value given for an option.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        let found = self.options.iter().rfind(|(key, _)| key == name);
+        found.map(|(_, value)| value.as_str())
+    }
+}
+
 /// The keys that lead to a value, from the top of the record. Flat formats have one.
 pub type Path = Vec<String>;
 
@@ -53,7 +61,8 @@ impl Field {
 /// How a value's spelling decides its kind. No reading finds timestamps: expressions do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reading {
-    /// JSON values have their own kinds. In untyped formats, what is spelt as a number is one.
+    /// JSON values have their own kinds. In untyped formats, what is spelt as a number or a
+    /// boolean is one.
     Inferred,
     /// As `Inferred`, but numbers with a fraction are decimals. For declared `DECIMAL`s.
     Exact,
@@ -70,6 +79,10 @@ pub struct Schema {
     pub columns: Vec<SchemaColumn>,
     /// The column that holds event time. Several, to be tried in order, if the files differ.
     pub time: Vec<Path>,
+    /// The column that holds the level. Several, to be tried in order, if the files differ.
+    pub level: Vec<Path>,
+    /// A record with this key and no level is at `info`, which its logger leaves unsaid.
+    pub implies_info: Option<Path>,
     /// Whether records can have keys that the sample lacked.
     pub open: bool,
 }

@@ -63,6 +63,7 @@ impl Catalog for Logs {
             columns,
             time,
             open,
+            ..Schema::default()
         })
     }
 

@@ -7,8 +7,16 @@ use weir_ir::Source;
 
 use super::access::{self, AccessLog};
 use super::csv::{self, Hints};
+use super::grammar::Columnar;
 use super::json::{self, JsonLines};
+use super::logfmt::{self, Logfmt};
+use super::pattern::Pattern;
+use super::stamped::{Lead, StampedText};
+use super::syslog::Syslog;
+use super::tally::Tally;
+use super::template::Template;
 use super::text::{self, PlainText};
+use super::w3c::W3c;
 use super::{Detected, Format, line};
 
 /// One format that a file could have.
@@ -30,16 +38,31 @@ enum Known {
 }
 
 /// In the order in which content is tried.
-const CANDIDATES: [Candidate; 5] = [
+const CANDIDATES: [Candidate; 8] = [
     Candidate {
         names: &["json", "jsonl", "ndjson"],
         extensions: &["json", "jsonl", "ndjson"],
-        open: open_json,
+        open: |head, known| head.open_lines(known, json::resembles, JsonLines),
+    },
+    Candidate {
+        names: &["w3c", "iis"],
+        extensions: &[],
+        open: open_w3c,
     },
     Candidate {
         names: &["access", "apache", "nginx", "combined", "common"],
         extensions: &[],
         open: |head, known| head.open_lines(known, access::resembles, AccessLog),
+    },
+    Candidate {
+        names: &["syslog"],
+        extensions: &[],
+        open: open_syslog,
+    },
+    Candidate {
+        names: &["logfmt"],
+        extensions: &["logfmt"],
+        open: |head, known| head.open_lines(known, logfmt::resembles, Logfmt),
     },
     Candidate {
         names: &["csv"],
@@ -57,7 +80,7 @@ const CANDIDATES: [Candidate; 5] = [
     Candidate {
         names: &["text"],
         extensions: &[],
-        open: |head, _| head.open_lines(Known::Yes, |_| true, PlainText),
+        open: |head, _| Ok(Some(open_text(head))),
     },
 ];
 
@@ -74,16 +97,11 @@ pub fn detect(
         whole if whole == content.len() || whole > 0 && !complete => content[..whole].into(),
         _ => [content, b"\n"].concat().into(),
     };
-    let file = Head {
+    let Detected { format, skip } = Head {
         lines: &lines,
-        extension: extension(file_name),
         source,
-    };
-    let (candidates, known) = file.candidates()?;
-    let mut opened = candidates.iter().map(|it| (it.open)(&file, known));
-    let Detected { format, skip } = opened
-        .find_map(Result::transpose)
-        .ok_or("the format is unknown")??;
+    }
+    .open(file_name)?;
     if skip > content.len() && !complete {
         return Err(format!("the header is longer than {} bytes", head.len()));
     }
@@ -94,16 +112,12 @@ pub fn detect(
 /// Refuses what is not lines of UTF-8, rather than read it as nonsense.
 fn check_encoding(content: &[u8]) -> Result<(), String> {
     let cause = match content {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16: convert it to UTF-8",
-        [0x1f, 0x8b, ..] => "it is compressed with gzip",
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => "it is compressed with zstd",
-        [0xfd, b'7', b'z', b'X', b'Z', ..] => "it is compressed with xz",
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => "it is compressed with bzip2",
         [b'P', b'K', 3, 4, ..] => "it is a zip archive or a spreadsheet",
         [b'P', b'A', b'R', b'1', 0x15, ..] => "it is a Parquet file",
-        _ if line::frame(content) == 0 && content.trim_ascii_end().contains(&b'\r') => {
-            "its lines end in a lone carriage return"
+        [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
+            "it is UTF-16 with no byte order mark"
         }
+        _ if content.get(257..262) == Some(b"ustar") && content[256] == 0 => "it is a tar archive",
         _ => return Ok(()),
     };
     Err(format!("cannot be read as lines of text: {cause}"))
@@ -119,97 +133,204 @@ fn extension(file_name: &str) -> String {
     stems.filter(|it| !is_added(it)).last().unwrap_or("").into()
 }
 
+/// The format that the options or the extension decide, whatever the content.
+pub fn decided(file_name: &str, source: &Source) -> Result<Option<&'static str>, String> {
+    let mut options = ["pattern", "log_format"].into_iter();
+    match options.find(|it| source.option(it).is_some()) {
+        None => Ok(decided_candidate(file_name, source)?.map(|it| it.names[0])),
+        option => Ok(option),
+    }
+}
+
+fn decided_candidate(
+    file_name: &str,
+    source: &Source,
+) -> Result<Option<&'static Candidate>, String> {
+    let named = |name: &str| CANDIDATES.iter().find(|it| it.names.contains(&name));
+    let extension = extension(file_name);
+    let decided = match source.option("format") {
+        Some(name) => Some(named(&name.to_ascii_lowercase()).ok_or_else(|| {
+            let names = CANDIDATES.map(|it| it.names[0]).join(", ");
+            format!("there is no format `{name}`; the formats are {names}")
+        })?),
+        None => CANDIDATES
+            .iter()
+            .find(|it| it.extensions.contains(&extension.as_str())),
+    };
+    let csv_option = source.option("delimiter").or(source.option("header"));
+    Ok(decided.or(csv_option.and(named("csv"))))
+}
+
 struct Head<'a> {
     /// Whole lines, after any byte order mark.
     lines: &'a [u8],
-    extension: String,
     source: &'a Source,
 }
 
 impl Head<'_> {
-    /// How many lines are looked at.
-    const SAMPLE_LINES: usize = 1000;
-
     /// So many good lines show a format, however many banners and stack traces are among them.
     const ENOUGH_LINES: usize = 20;
 
-    fn option(&self, name: &str) -> Option<&str> {
-        let found = self.source.options.iter().rfind(|(key, _)| key == name);
-        found.map(|(_, value)| value.as_str())
-    }
+    /// How many lines are looked at: for a format that stack traces may swamp, and for the others.
+    const SAMPLE_LINES: usize = 1000;
+    const FEW_LINES: usize = 40;
 
-    /// The formats to try.
-    fn candidates(&self) -> Result<(&'static [Candidate], Known), String> {
-        let named = |name: &str| CANDIDATES.iter().find(|it| it.names.contains(&name));
-        let extension = self.extension.as_str();
-        let decided = match self.option("format") {
-            Some(name) => Some(named(&name.to_ascii_lowercase()).ok_or_else(|| {
-                let names = CANDIDATES.map(|it| it.names[0]).join(", ");
-                format!("there is no format `{name}`; the formats are {names}")
-            })?),
-            None => CANDIDATES
-                .iter()
-                .find(|it| it.extensions.contains(&extension)),
-        };
-        let csv_option = self.option("delimiter").or(self.option("header"));
-        Ok(match decided.or(csv_option.and(named("csv"))) {
+    fn open(&self, file_name: &str) -> Result<Detected, String> {
+        if let Some(pattern) = self.source.option("pattern") {
+            return Ok(from_start(Columnar(Pattern::new(
+                pattern,
+                &self.declared(),
+            )?)));
+        }
+        if let Some(notation) = self.source.option("log_format") {
+            return Ok(from_start(Columnar(Template::new(notation)?)));
+        }
+        let (candidates, known) = match decided_candidate(file_name, self.source)? {
             Some(candidate) => (std::slice::from_ref(candidate), Known::Yes),
-            None => (&CANDIDATES, Known::No),
-        })
+            None => (&CANDIDATES[..], Known::No),
+        };
+        let mut opened = candidates.iter().map(|it| (it.open)(self, known));
+        opened
+            .find_map(Result::transpose)
+            .ok_or("the format is unknown")?
     }
 
-    /// Opens `format` if it is known, or if a quarter of the lines or enough of them `resemble` it.
+    fn declared(&self) -> Vec<String> {
+        self.source
+            .declared
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    /// The first lines that are not blank.
+    fn sample(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let mut start = 0;
+        let lines = memchr::memchr_iter(b'\n', self.lines).map(move |end| {
+            let line = &self.lines[std::mem::replace(&mut start, end + 1)..end];
+            line.strip_suffix(b"\r").unwrap_or(line)
+        });
+        let lines = lines.filter(|line| !line.trim_ascii().is_empty());
+        lines
+            .take(Self::SAMPLE_LINES)
+            .map(|line| match simdutf8::basic::from_utf8(line) {
+                Ok(line) => line.into(),
+                Err(_) => String::from_utf8_lossy(line),
+            })
+    }
+
+    /// Whether a quarter of the lines, or enough of them, pass `test`.
+    fn has_many(&self, test: impl Fn(&str) -> bool) -> bool {
+        let (mut seen, mut good) = (0, 0);
+        for line in self.sample() {
+            (seen, good) = (seen + 1, good + test(&line) as usize);
+            if good == Self::ENOUGH_LINES {
+                return true;
+            }
+        }
+        4 * good >= seen.max(1)
+    }
+
+    /// Whether over half of the first few lines pass `test`.
+    fn has_mostly(&self, test: impl Fn(&str) -> bool) -> bool {
+        let passes: Tally<_> = self
+            .sample()
+            .take(Self::FEW_LINES)
+            .map(|it| test(&it))
+            .collect();
+        passes.count(true) > passes.count(false)
+    }
+
+    /// Opens `format` if it is known, or if many lines resemble it. Lines of another log's
+    /// messages may, so that log goes first.
     fn open_lines(
         &self,
         known: Known,
         resembles: fn(&str) -> bool,
         format: impl Format + 'static,
     ) -> Opened {
-        let lines = self.lines.split(|&byte| byte == b'\n');
-        let lines = lines.filter(|line| !line.trim_ascii().is_empty());
-        let (mut seen, mut good) = (0, 0);
-        for line in lines.take(Self::SAMPLE_LINES) {
-            if known == Known::Yes || good == Self::ENOUGH_LINES {
-                break;
-            }
-            seen += 1;
-            good += usize::from(resembles(line::without_ending(&String::from_utf8_lossy(
-                line,
-            ))));
-        }
-        let fits = known == Known::Yes || good == Self::ENOUGH_LINES || 4 * good >= seen.max(1);
-        let format = Arc::new(format);
-        Ok(fits.then_some(Detected { format, skip: 0 }))
+        let fits = known == Known::Yes
+            || self.has_mostly(resembles)
+            || !self.is_stamped_log() && self.has_many(resembles);
+        Ok(fits.then(|| from_start(format)))
+    }
+
+    /// Whether it starts with a time and a level, and goes on so.
+    fn is_stamped_log(&self) -> bool {
+        Lead::ALL.map(StampedText).into_iter().any(|it| {
+            let is_record = |line: &str| it.is_surely_a_log(line);
+            self.sample().next().is_some_and(|first| is_record(&first)) && self.has_many(is_record)
+        })
     }
 }
 
-fn open_json(head: &Head, known: Known) -> Opened {
-    let content = head.lines.trim_ascii_start();
-    let starts = |bracket: &[u8], next: &[u8]| {
-        let inside = content.strip_prefix(bracket);
-        inside.is_some_and(|inside| inside.trim_ascii_start().starts_with(next))
-    };
-    let first_line = content.split(|&byte| byte == b'\n').next().unwrap_or(&[]);
-    if starts(b"[", b"{") || starts(b"{", b"\"") && first_line.trim_ascii() == b"{" {
-        return Err("it is JSON, but not an object to a line; `jq -c` can make it so".into());
+fn from_start(format: impl Format + 'static) -> Detected {
+    Detected {
+        format: Arc::new(format),
+        skip: 0,
     }
-    head.open_lines(known, json::resembles, JsonLines)
+}
+
+fn open_w3c(head: &Head, known: Known) -> Opened {
+    match (W3c::open(head.lines), known) {
+        (None, Known::No) => Ok(None),
+        (w3c, _) => Ok(Some(from_start(Columnar(w3c.unwrap_or_default())))),
+    }
+}
+
+fn open_syslog(head: &Head, known: Known) -> Opened {
+    let forms = [true, false].map(|has_host| Syslog { has_host });
+    let found = forms
+        .into_iter()
+        .find(|it| head.has_mostly(|line| it.resembles(line)));
+    let syslog = found.or((known == Known::Yes).then_some(forms[0]));
+    Ok(syslog.map(|it| from_start(Columnar(it))))
+}
+
+/// Text is stamped if its first line is, or if many are.
+fn open_text(head: &Head) -> Detected {
+    let leads = || Lead::ALL.map(StampedText).into_iter();
+    let first = head.sample().next().unwrap_or_default();
+    let stamped = leads()
+        .find(|it| it.starts_record(first.as_bytes()))
+        .or_else(|| leads().find(|it| head.has_many(|line| it.starts_record(line.as_bytes()))));
+    match stamped.filter(|_| head.declared() != [text::COLUMN]) {
+        Some(stamped) => from_start(Columnar(stamped)),
+        None => from_start(PlainText),
+    }
 }
 
 fn open_csv(head: &Head, known: Known, usual_delimiter: Option<u8>) -> Opened {
-    let declared = head.source.declared.iter().map(|(name, _)| name.clone());
-    let delimiter = head.option("delimiter").map(delimiter).transpose()?;
+    if known == Known::No && head.is_stamped_log() {
+        return Ok(None);
+    }
+    let option = |name| head.source.option(name);
     let hints = Hints {
-        delimiter: delimiter.or(usual_delimiter),
-        header: head.option("header").map(header).transpose()?,
-        declared: declared.collect(),
+        delimiter: option("delimiter")
+            .map(delimiter)
+            .transpose()?
+            .or(usual_delimiter),
+        header: option("header").map(header).transpose()?,
+        decimal_point: option("decimal").map(decimal_point).transpose()?,
+        declared: head.declared(),
     };
     let sniffed = csv::sniff(head.lines, &hints);
     let fits = known == Known::Yes || sniffed.convincing && hints.declared != [text::COLUMN];
-    Ok(fits.then(|| Detected {
-        format: Arc::new(sniffed.csv),
-        skip: sniffed.skip,
-    }))
+    match sniffed.doubt {
+        _ if !fits => Ok(None),
+        Some(doubt) => Err(doubt),
+        None => Ok(Some(Detected {
+            format: Arc::new(sniffed.csv),
+            skip: sniffed.skip,
+        })),
+    }
+}
+
+fn decimal_point(option: &str) -> Result<u8, String> {
+    match option.as_bytes() {
+        &[point @ (b'.' | b',')] => Ok(point),
+        _ => Err(format!("`decimal` is `.` or `,`, not `{option}`")),
+    }
 }
 
 fn delimiter(option: &str) -> Result<u8, String> {

@@ -8,14 +8,22 @@ mod csv;
 mod detect;
 pub(crate) mod escape;
 mod flat;
+mod grammar;
 pub(crate) mod json;
 mod line;
+mod logfmt;
+mod pattern;
 mod pieces;
 mod schema;
+mod stamped;
+mod syslog;
 mod tally;
+mod template;
 #[cfg(test)]
 mod tests;
 mod text;
+mod untyped;
+mod w3c;
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -23,10 +31,13 @@ use std::sync::Arc;
 use weir_ir::layout::Layout;
 use weir_ir::{Field, Schema, SchemaColumn};
 
+pub(crate) use detect::decided;
 pub use detect::detect;
 pub use escape::unescape;
 pub use json::skip_json;
+pub(crate) use line::BOM;
 pub use schema::merge_schemas;
+pub(crate) use stamped::is_level;
 
 use crate::row::RowBuilder;
 use crate::time::Calendar;
@@ -43,6 +54,22 @@ pub trait Format: Send + Sync + Debug {
     ///
     /// What is left at the end of the input goes to the decoder as it is, with a line ending.
     fn frame(&self, bytes: &[u8]) -> usize;
+
+    /// Whether a record is known to be whole only when the next begins. If so, [`Self::frame`]
+    /// holds back the last, and once the input falls silent all whole lines are whole records.
+    fn holds_last_record(&self) -> bool {
+        false
+    }
+
+    /// Whether the columns can change in the middle of a file.
+    fn has_sections(&self) -> bool {
+        false
+    }
+
+    /// Where they first do among these whole lines, and the format from there on.
+    fn next_section(&self, _lines: &[u8]) -> Option<(usize, Arc<dyn Format>)> {
+        None
+    }
 
     fn decoder(&self, fields: &[Field]) -> Box<dyn Decoder>;
 

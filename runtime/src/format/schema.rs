@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use weir_ir::{Guess, Kind, Path, Schema, SchemaColumn};
 
 use super::tally::Tally;
+use super::untyped::{Notation, boolean};
 use crate::time::Calendar;
 use crate::value::number::{infer, is_null_marker};
 
@@ -20,6 +21,10 @@ const QUORUM: usize = 100;
 const TIME_NAMES: &str = "rowtime ts timestamp @timestamp @t time datetime eventtime \
     eventtimestamp logtime realtimetimestamp timelocal timeiso8601 timemillis timestampms \
     timeunixnano asctime t date epoch unixtime createdat created";
+
+/// The usual names of a level, written in the same way. Keys that lead to it are joined by dots.
+const LEVEL_NAMES: &str = "level lvl loglevel log.level levelname @l @level severity severitytext \
+    errorseverity record.level.name";
 
 /// Under these names, any number is better than no time at all.
 const PLAIN_TIME_NAMES: [&str; 4] = ["rowtime", "ts", "timestamp", "time"];
@@ -49,6 +54,14 @@ pub struct Votes {
 }
 
 impl Votes {
+    /// Votes that no value can change.
+    pub fn settled(guess: Guess) -> Self {
+        Self {
+            guesses: std::iter::repeat_n(guess, QUORUM).collect(),
+            ..Self::default()
+        }
+    }
+
     /// Whether only a leading zero can still change the guess.
     fn is_settled(&self) -> bool {
         self.guesses.total() >= QUORUM
@@ -66,6 +79,17 @@ impl Votes {
             let whole_digits = text.bytes().take_while(u8::is_ascii_digit).count();
             self.epochs += usize::from(EPOCH_DIGITS.contains(&whole_digits));
             self.guesses.add(Guess::Number);
+        }
+    }
+
+    /// Votes for a value of a format that has no types.
+    #[inline]
+    pub fn add_untyped(&mut self, text: &str, notation: Notation, calendar: &Calendar) {
+        match text {
+            _ if self.is_settled() && !text.starts_with('0') => {}
+            _ if boolean(text).is_some() => self.add(Guess::Boolean),
+            _ if notation.grouped_number(text, false).is_some() => self.add(Guess::Number),
+            _ => self.add_text(text, notation.decimal_point, calendar),
         }
     }
 
@@ -106,6 +130,13 @@ impl Votes {
 /// The schema of `columns`. It is `open` if records can have others.
 pub fn from_votes(columns: Vec<(Path, Votes)>, open: bool) -> Schema {
     let time = time_column(&columns).cloned().into_iter().collect();
+    let has = |name: &str| columns.iter().any(|(path, _)| *path == [name]);
+    let is_serilog = has("@t") && (has("@m") || has("@mt"));
+    let level = match level_column(&columns) {
+        _ if is_serilog => vec![vec!["@l".into()]],
+        None if has("PRIORITY") && has("MESSAGE") => vec![vec!["PRIORITY".into()]],
+        column => column.cloned().into_iter().collect(),
+    };
     let column = |(path, votes): (Path, Votes)| SchemaColumn {
         path,
         guess: votes.guess(),
@@ -113,8 +144,24 @@ pub fn from_votes(columns: Vec<(Path, Votes)>, open: bool) -> Schema {
     Schema {
         columns: columns.into_iter().map(column).collect(),
         time,
+        level,
+        implies_info: is_serilog.then(|| vec!["@t".into()]),
         open,
     }
+}
+
+fn level_column(columns: &[(Path, Votes)]) -> Option<&Path> {
+    let scalars = columns
+        .iter()
+        .filter(|(_, votes)| votes.guess() != Guess::Object);
+    let ranked = scalars.filter_map(|(path, _)| {
+        let name = plain_name(&[path.join(".")]);
+        Some((
+            LEVEL_NAMES.split(' ').position(|usual| usual == name)?,
+            path,
+        ))
+    });
+    ranked.min().map(|(_, path)| path)
 }
 
 fn time_column(columns: &[(Path, Votes)]) -> Option<&Path> {
@@ -138,7 +185,7 @@ fn time_column(columns: &[(Path, Votes)]) -> Option<&Path> {
     ranked.min_by_key(|&(rank, _)| rank).map(|(_, path)| path)
 }
 
-fn plain_name(path: &Path) -> String {
+fn plain_name(path: &[String]) -> String {
     let last = path.last().map_or("", String::as_str);
     last.replace(['_', '-', ' '], "").to_ascii_lowercase()
 }
@@ -156,6 +203,12 @@ pub fn merge_schemas(schemas: &[Schema]) -> Schema {
     let mut indexes = HashMap::new();
     for schema in schemas {
         merged.open |= schema.open;
+        merged.implies_info = merged.implies_info.or_else(|| schema.implies_info.clone());
+        for path in &schema.level {
+            if !merged.level.contains(path) {
+                merged.level.push(path.clone());
+            }
+        }
         for SchemaColumn { path, guess } in &schema.columns {
             let columns = &mut merged.columns;
             let known = indexes.get(path).copied();

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use weir_ir::Source;
 
-use super::input::Head;
+use super::Input;
+use super::stream::Head;
 use crate::format::{self, Format};
 use crate::kernel::Bitmaps;
 use crate::row::{PADDING, Position};
@@ -20,10 +21,13 @@ pub struct FileInfo {
     /// The bytes, and the lines, before the first record.
     pub skipped_bytes: usize,
     pub skipped_lines: u64,
+    /// When it last changed, in nanoseconds from the epoch. `None` for a pipe.
+    pub modified: Option<i64>,
 }
 
 impl FileInfo {
-    pub(super) fn detect(name: &str, head: &Head, source: &Source) -> Result<Self> {
+    pub(super) fn detect(input: &Input, head: &Head, source: &Source) -> Result<Self> {
+        let name = input.name();
         let detected = format::detect(&head.bytes, head.complete, name, source);
         let detected = detected.map_err(|why| Error::Input(format!("{name}: {why}")))?;
         let skipped = &head.bytes[..detected.skip.min(head.bytes.len())];
@@ -33,7 +37,18 @@ impl FileInfo {
             format: detected.format,
             skipped_bytes: skipped.len(),
             skipped_lines: memchr::memchr_iter(b'\n', skipped).count() as u64,
+            modified: input.modified(),
         })
+    }
+
+    /// The same file, in a later section.
+    pub(super) fn with_format(&self, format: Arc<dyn Format>) -> Self {
+        Self {
+            padded_name: self.padded_name.clone(),
+            signature: format.signature().into(),
+            format,
+            ..*self
+        }
     }
 
     pub fn name(&self) -> &str {

@@ -2,26 +2,26 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::FileExt;
+use std::ops::Range;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
+use weir_ir::Source;
 
+use super::adapt::Peeler;
+use super::listing;
+use super::stream::{HEAD_BYTES, Head, Stream};
 use crate::{Error, Result};
-
-/// How much of an input its format and columns are settled from.
-const HEAD_BYTES: usize = 256 << 10;
-
-/// How long a pipe that has sent a whole line may take to send the rest of its head.
-const HEAD_PATIENCE: Duration = Duration::from_millis(250);
 
 /// A file or a stream of bytes for a query to read.
 pub struct Input {
     name: String,
     pub(super) origin: Origin,
+    modified: Option<i64>,
+    /// Any compression, encoding and wrapper has been taken off, which makes it a stream.
+    pub(super) is_peeled: bool,
 }
 
 pub(super) enum Origin {
@@ -42,48 +42,27 @@ pub(super) enum Handle {
     Open(Arc<File>),
 }
 
-pub(super) struct Stream {
-    reader: Box<dyn Read + Send>,
-    /// Tells whether a read would wait. Without one, a read is taken never to.
-    pub descriptor: Option<Arc<OwnedFd>>,
-    /// Bytes that were read ahead, to be given first.
-    pub head: io::Cursor<Vec<u8>>,
-    /// Whether the head has been read.
-    begun: bool,
-    ended: bool,
-}
-
-/// An input's first bytes.
-pub(super) struct Head {
-    pub bytes: Vec<u8>,
-    /// There are no more.
-    pub complete: bool,
-}
-
 impl Input {
-    /// The files that a path or a glob names, in order. No match is an error.
+    fn new(name: &str, origin: Origin, metadata: Option<&Metadata>) -> Self {
+        let nanos = |it: &Metadata| {
+            it.mtime()
+                .checked_mul(1_000_000_000)?
+                .checked_add(it.mtime_nsec())
+        };
+        Self {
+            name: name.into(),
+            origin,
+            modified: metadata.filter(|it| it.is_file()).and_then(nanos),
+            is_peeled: false,
+        }
+    }
+
+    /// The files that a path, a glob or a folder names, in order. No match is an error.
     pub fn matching(pattern: &str) -> Result<Vec<Self>> {
-        if Path::new(pattern).exists() || !pattern.contains(['*', '?', '[']) {
-            return Ok(vec![Self::path(pattern)?]);
-        }
-        let matches = glob::glob(pattern).map_err(|error| {
-            Error::Usage(format!("{pattern} is not a valid glob: {}", error.msg))
-        })?;
-        let mut inputs = Vec::new();
-        for path in matches {
-            let path =
-                path.map_err(|error| Error::io(error.path().to_owned().display())(error.into()))?;
-            if !path.is_dir() {
-                inputs.push(Self::path(path)?);
-            }
-        }
-        if inputs.is_empty() {
-            return Err(Error::io(pattern)(io::Error::new(
-                io::ErrorKind::NotFound,
-                "no file matches",
-            )));
-        }
-        Ok(inputs)
+        listing::paths(pattern)?
+            .into_iter()
+            .map(Self::path)
+            .collect()
     }
 
     pub fn path(path: impl AsRef<Path>) -> Result<Self> {
@@ -103,7 +82,7 @@ impl Input {
             start: 0,
             end: metadata.len(),
         };
-        Ok(Self { name, origin })
+        Ok(Self::new(&name, origin, Some(&metadata)))
     }
 
     pub fn stdin() -> Result<Self> {
@@ -128,25 +107,28 @@ impl Input {
             let descriptor = file.as_fd().try_clone_to_owned().map_err(Error::io(name))?;
             Origin::Stream(Stream::new(Box::new(file), Some(Arc::new(descriptor))))
         };
-        Ok(Self {
-            name: name.into(),
-            origin,
-        })
+        Ok(Self::new(name, origin, Some(&metadata)))
     }
 
     /// Any reader. `name` is for messages and detection.
     pub fn from_reader(name: &str, reader: impl Read + Send + 'static) -> Self {
-        Self {
-            name: name.into(),
-            origin: Origin::Stream(Stream::new(Box::new(reader), None)),
-        }
+        Self::new(
+            name,
+            Origin::Stream(Stream::new(Box::new(reader), None)),
+            None,
+        )
     }
 
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its size, unless it is a stream.
+    /// When it last changed, in nanoseconds from the epoch, unless it is a pipe.
+    pub fn modified(&self) -> Option<i64> {
+        self.modified
+    }
+
+    /// Its size on disk, unless it is a stream.
     pub fn size(&self) -> Option<u64> {
         match self.origin {
             Origin::File { start, end, .. } => Some(end - start),
@@ -156,7 +138,6 @@ impl Input {
 
     /// Whether this reads the file that `metadata` describes, under any name.
     pub fn is_file(&self, metadata: &Metadata) -> bool {
-        use std::os::unix::fs::MetadataExt;
         let own = match &self.origin {
             Origin::File {
                 handle: Handle::Path(path),
@@ -184,11 +165,53 @@ impl Input {
         Some(Self {
             name: self.name.clone(),
             origin,
+            ..*self
         })
     }
 
-    /// The first bytes, which are still there to be read afterwards.
-    pub(super) fn head(&mut self) -> Result<Head> {
+    /// The first plain lines. A file stays as it was, and no thread is started for it.
+    pub(super) fn glimpse(&mut self, source: &Source) -> Result<Head> {
+        let Some(mut file) = self.again() else {
+            return self.head(source);
+        };
+        let (head, peeler) = (file.first_bytes()?, self.peeler(source)?);
+        if !peeler.applies_to(&head.bytes) {
+            return Ok(head);
+        }
+        let peel = |raw| Stream::of_layers(peeler.peel(Box::new(raw), false)).head();
+        file.origin
+            .into_stream()
+            .and_then(peel)
+            .map_err(Error::io(&self.name))
+    }
+
+    /// The first plain lines, which are still there to be read afterwards.
+    pub(super) fn head(&mut self, source: &Source) -> Result<Head> {
+        self.peel(source)?.map_or_else(|| self.first_bytes(), Ok)
+    }
+
+    /// Starts to take off its layers. If it has none, returns the head that showed so.
+    pub(super) fn peel(&mut self, source: &Source) -> Result<Option<Head>> {
+        if self.is_peeled {
+            return Ok(None);
+        }
+        let (head, peeler) = (self.first_bytes()?, self.peeler(source)?);
+        if !peeler.applies_to(&head.bytes) {
+            return Ok(Some(head));
+        }
+        let nothing = Origin::Stream(Stream::new(Box::new(io::empty()), None));
+        let raw = std::mem::replace(&mut self.origin, nothing).into_stream();
+        let peeled = raw.and_then(|raw| raw.peeled(peeler));
+        self.origin = Origin::Stream(peeled.map_err(Error::io(&self.name))?);
+        self.is_peeled = true;
+        Ok(None)
+    }
+
+    fn peeler(&self, source: &Source) -> Result<Peeler> {
+        Peeler::new(&self.name, source).map_err(|why| Error::Input(format!("{}: {why}", self.name)))
+    }
+
+    fn first_bytes(&mut self) -> Result<Head> {
         let head = match &mut self.origin {
             Origin::Stream(stream) => stream.head(),
             Origin::File { handle, start, end } => handle.open().and_then(|file| {
@@ -212,8 +235,32 @@ fn has_length(metadata: &Metadata) -> bool {
 
 /// A file system with no device behind it has the major number zero.
 fn is_made_on_demand(metadata: &Metadata) -> bool {
-    use std::os::unix::fs::MetadataExt;
     rustix::fs::major(metadata.dev() as _) == 0 && metadata.permissions().readonly()
+}
+
+impl Origin {
+    pub fn into_stream(self) -> io::Result<Stream> {
+        Ok(match self {
+            Self::Stream(stream) => stream,
+            Self::File { handle, start, end } => {
+                let extent = Extent(handle.open()?, start..end);
+                Stream::new(Box::new(extent), None)
+            }
+        })
+    }
+}
+
+/// The part of a file that is still to be read.
+struct Extent(Arc<File>, Range<u64>);
+
+impl Read for Extent {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(file, range) = self;
+        let most = (buffer.len() as u64).min(range.end - range.start) as usize;
+        let len = file.read_at(&mut buffer[..most], range.start)?;
+        range.start += len as u64;
+        Ok(len)
+    }
 }
 
 impl Handle {
@@ -237,76 +284,4 @@ pub(super) fn read_fully_at(file: &File, buffer: &mut [u8], offset: u64) -> io::
         }
     }
     Ok(len)
-}
-
-impl Stream {
-    fn new(reader: Box<dyn Read + Send>, descriptor: Option<Arc<OwnedFd>>) -> Self {
-        Self {
-            reader,
-            descriptor,
-            head: io::Cursor::default(),
-            begun: false,
-            ended: false,
-        }
-    }
-
-    fn head(&mut self) -> io::Result<Head> {
-        let mut bytes = std::mem::take(self.head.get_mut());
-        if !std::mem::replace(&mut self.begun, true) {
-            let (mut len, mut deadline) = (0, None::<Instant>);
-            bytes.resize(HEAD_BYTES, 0);
-            while len < HEAD_BYTES && !self.ended && deadline.is_none_or(|at| Instant::now() < at) {
-                self.is_ready(deadline.map(|at| at.saturating_duration_since(Instant::now())))?;
-                len += self.read_ready(&mut bytes[len..])?;
-                if deadline.is_none() && bytes[..len].contains(&b'\n') {
-                    deadline = Some(Instant::now() + HEAD_PATIENCE);
-                }
-            }
-            bytes.truncate(len);
-        }
-        *self.head.get_mut() = bytes.clone();
-        Ok(Head {
-            bytes,
-            complete: self.ended,
-        })
-    }
-
-    /// Reads what has arrived, without waiting for more.
-    pub fn read_ready(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut len = self.head.read(buffer)?;
-        while len < buffer.len() && !self.ended && self.is_ready(Some(Duration::ZERO))? {
-            match self.reader.read(&mut buffer[len..]) {
-                Ok(count) => (len, self.ended) = (len + count, count == 0),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(len)
-    }
-
-    pub fn is_exhausted(&self) -> bool {
-        self.ended && self.head.position() >= self.head.get_ref().len() as u64
-    }
-
-    fn is_ready(&self, timeout: Option<Duration>) -> io::Result<bool> {
-        match &self.descriptor {
-            Some(descriptor) => {
-                wait_readable(&mut [PollFd::new(descriptor, PollFlags::IN)], timeout)
-            }
-            None => Ok(true),
-        }
-    }
-}
-
-/// Waits until one of `descriptors` can be read, and tells whether one can.
-pub(crate) fn wait_readable(
-    descriptors: &mut [PollFd<'_>],
-    timeout: Option<Duration>,
-) -> io::Result<bool> {
-    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
-    match rustix::event::poll(descriptors, timeout.as_ref()) {
-        Err(rustix::io::Errno::INTR) => Ok(false),
-        outcome => Ok(outcome? > 0),
-    }
 }

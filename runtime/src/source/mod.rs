@@ -4,17 +4,24 @@
 //! parallel. Each block then passes, in order, through the [`Framer`], which joins it to what was
 //! left of the block before. So no boundary is ever guessed.
 
+mod adapt;
 mod chunk;
 mod framer;
 mod input;
+mod listing;
 mod reader;
 mod ring;
+mod rotation;
 mod sample;
+mod sections;
+mod stream;
+#[cfg(test)]
+mod tests;
 
 pub use chunk::{Chunk, FileInfo};
 pub use framer::{Framed, Framer, LONGEST_RECORD};
 pub use input::Input;
-pub(crate) use input::wait_readable;
 pub use reader::{Block, Next, Reader};
 pub use ring::{Ring, Slot};
 pub use sample::{Sample, search};
+pub(crate) use stream::wait_readable;

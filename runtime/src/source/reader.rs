@@ -2,15 +2,21 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
+use std::io;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use weir_ir::Source;
 
-use super::input::{Origin, Stream, read_fully_at};
-use super::{FileInfo, Input, Slot};
+use super::input::{Origin, read_fully_at};
+use super::sections::Sections;
+use super::stream::Stream;
+use super::{FileInfo, Input, Slot, rotation};
 use crate::{Error, Result};
+
+/// While one compressed file is read, so many of those after it are inflated too.
+const FILES_AHEAD: usize = 3;
 
 pub struct Reader {
     source: Source,
@@ -28,6 +34,7 @@ struct Open {
 enum Rest {
     File(Arc<File>, Range<u64>),
     Stream(Stream),
+    Sections(Sections),
 }
 
 pub enum Next {
@@ -44,13 +51,17 @@ pub struct Block {
     pub file: Arc<FileInfo>,
     pub starts_file: bool,
     pub ends_file: bool,
+    /// Why the file ends here, if it is a damaged archive. All its whole lines have been given.
+    pub fault: Option<String>,
     len: usize,
     /// Where to fetch it, if it is not in its slot yet.
     unread: Option<(Arc<File>, u64)>,
 }
 
 impl Reader {
-    pub fn new(source: &Source, inputs: Vec<Input>) -> Self {
+    /// The files of a rotated set are read oldest first, and others in the order given.
+    pub fn new(source: &Source, mut inputs: Vec<Input>) -> Self {
+        rotation::oldest_first(&mut inputs, Input::name);
         Self {
             source: source.clone(),
             waiting: inputs.into(),
@@ -62,35 +73,43 @@ impl Reader {
     /// Claims the next block. A stream's is read into `slot` now, and a file's by [`Block::fetch`].
     pub fn next(&mut self, slot: &mut Slot<'_>) -> Result<Next> {
         if self.current.is_none() {
-            let Some(input) = self.waiting.pop_front() else {
-                return Ok(Next::End);
-            };
-            self.current = Some(Open::new(input, &self.source)?);
+            self.current = self.open_next()?;
         }
-        let open = self.current.as_mut().expect("opened just above");
-        let (len, unread, ends_file) = match &mut open.rest {
+        let Some(open) = &mut self.current else {
+            return Ok(Next::End);
+        };
+        let (len, unread, ends_file, stream) = match &mut open.rest {
             Rest::File(file, range) => {
                 let len = (slot.block().len() as u64).min(range.end - range.start);
                 let unread = Some((file.clone(), range.start));
                 range.start += len;
-                (len as usize, unread, range.is_empty())
+                (Ok(len as usize), unread, range.is_empty(), None)
             }
             Rest::Stream(stream) => {
-                let len = stream
-                    .read_ready(slot.block())
-                    .map_err(Error::io(open.info.name()))?;
-                if len == 0 && !stream.is_exhausted() {
-                    return Ok(Next::Idle(stream.descriptor.clone()));
-                }
-                (len, None, stream.is_exhausted())
+                let len = stream.read_ready(slot.block());
+                (len, None, stream.is_exhausted(), Some(stream))
+            }
+            Rest::Sections(sections) => {
+                let len = sections.read_ready(slot.block(), &mut open.info);
+                (
+                    len,
+                    None,
+                    sections.is_exhausted(),
+                    Some(&mut sections.stream),
+                )
             }
         };
+        let len = len.map_err(Error::io(open.info.name()))?;
+        if len == 0 && !ends_file {
+            return Ok(Next::Idle(stream.and_then(|it| it.descriptor.clone())));
+        }
         let starts_file = !std::mem::replace(&mut open.begun, true);
         let block = Block {
             number: self.blocks,
             file: open.info.clone(),
             starts_file,
             ends_file,
+            fault: stream.filter(|_| ends_file).and_then(|it| it.fault.take()),
             len,
             unread,
         };
@@ -100,27 +119,40 @@ impl Reader {
         }
         Ok(Next::Block(block))
     }
-}
 
-impl Open {
-    fn new(mut input: Input, source: &Source) -> Result<Self> {
-        let head = input.head()?;
-        let info = Arc::new(FileInfo::detect(input.name(), &head, source)?);
-        let skipped = info.skipped_bytes as u64;
-        let rest = match input.origin {
-            Origin::File { handle, start, end } => Rest::File(
-                handle.open().map_err(Error::io(info.name()))?,
-                start + skipped..end,
-            ),
-            Origin::Stream(mut stream) => {
-                stream.head.set_position(skipped);
-                Rest::Stream(stream)
-            }
+    fn open_next(&mut self) -> Result<Option<Open>> {
+        let Some(mut input) = self.waiting.pop_front() else {
+            return Ok(None);
         };
-        Ok(Self {
+        let head = input.head(&self.source)?;
+        if input.is_peeled {
+            let next = self.waiting.iter_mut().take(FILES_AHEAD);
+            for file in next.filter(|it| it.size().is_some()) {
+                file.peel(&self.source)?;
+            }
+        }
+        let info = Arc::new(FileInfo::detect(&input, &head, &self.source)?);
+        let rest = Rest::new(input.origin, &info).map_err(Error::io(info.name()))?;
+        Ok(Some(Open {
             info,
             rest,
             begun: false,
+        }))
+    }
+}
+
+impl Rest {
+    /// All from the first record on.
+    fn new(mut origin: Origin, info: &FileInfo) -> io::Result<Self> {
+        let skipped = info.skipped_bytes as u64;
+        match &mut origin {
+            Origin::File { start, .. } => *start += skipped,
+            Origin::Stream(stream) => stream.head.set_position(skipped),
+        }
+        Ok(match origin {
+            _ if info.format.has_sections() => Self::Sections(Sections::new(origin.into_stream()?)),
+            Origin::File { handle, start, end } => Self::File(handle.open()?, start..end),
+            Origin::Stream(stream) => Self::Stream(stream),
         })
     }
 }

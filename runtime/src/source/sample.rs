@@ -1,33 +1,43 @@
 //! Looks at a source before it is run: at the heads of its inputs, or all through for a name.
 
+use std::collections::HashSet;
+
 use weir_ir::layout::Layout;
 use weir_ir::{Field, Schema, SchemaColumn, Source};
 
-use super::{FileInfo, Framer, Input, Next, Reader, Ring};
+use super::{FileInfo, Framer, Input, Next, Reader, Ring, rotation};
 use crate::Result;
 use crate::format::merge_schemas;
 use crate::row::PADDING;
 use crate::time::Calendar;
 
-/// How many of a source's inputs are sampled.
+/// So many of a source's inputs are sampled at even steps, and up to so many more for being the
+/// first of their kind, which may have another format.
 const SAMPLED_INPUTS: usize = 8;
+const SAMPLED_KINDS: usize = 32;
 
 /// The first records of some of a source's inputs.
 pub struct Sample {
     heads: Vec<(FileInfo, String)>,
+    modified: Option<i64>,
 }
 
 impl Sample {
     pub fn take(source: &Source, inputs: &mut [Input]) -> Result<Self> {
-        let mut candidates: Vec<_> = inputs
+        let modified = inputs.iter().filter_map(Input::modified).max();
+        let candidates: Vec<_> = inputs
             .iter_mut()
             .filter(|input| input.size() != Some(0))
             .collect();
         let stride = candidates.len().div_ceil(SAMPLED_INPUTS).max(1);
-        let mut heads = Vec::new();
-        for input in candidates.iter_mut().step_by(stride) {
-            let head = input.head()?;
-            let info = FileInfo::detect(input.name(), &head, source)?;
+        let (mut heads, mut kinds) = (Vec::new(), HashSet::new());
+        for (index, input) in candidates.into_iter().enumerate() {
+            let is_new_kind = kinds.len() < SAMPLED_KINDS && kinds.insert(kind(input.name()));
+            if !is_new_kind && index % stride != 0 {
+                continue;
+            }
+            let head = input.glimpse(source)?;
+            let info = FileInfo::detect(input, &head, source)?;
             let records = &head.bytes[info.skipped_bytes..];
             let whole = if head.complete {
                 records.len()
@@ -42,7 +52,12 @@ impl Sample {
                 heads.push((info, text));
             }
         }
-        Ok(Self { heads })
+        Ok(Self { heads, modified })
+    }
+
+    /// When the newest of the source's files last changed, in nanoseconds from the epoch.
+    pub fn modified(&self) -> Option<i64> {
+        self.modified
     }
 
     /// Whether the source has no bytes at all.
@@ -77,6 +92,11 @@ impl Sample {
         info.format
             .learn(fields, &text.split_inclusive('\n').collect::<Vec<_>>())
     }
+}
+
+/// Files whose names differ only in their numbers are taken to be alike.
+fn kind(name: &str) -> String {
+    rotation::set_of(name).replace(|it: char| it.is_ascii_digit(), "")
 }
 
 /// Reads the files among `inputs` until one has a value at `path`.

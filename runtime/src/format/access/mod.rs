@@ -99,7 +99,7 @@ impl Format for AccessLog {
         Schema {
             columns: NAMES.into_iter().enumerate().map(column).collect(),
             time: vec![vec![NAMES[Column::Ts as usize].into()]],
-            open: false,
+            ..Schema::default()
         }
     }
 

@@ -5,10 +5,10 @@ use weir_ir::Reading;
 use super::Csv;
 use super::split::{Cell, End, split};
 use crate::format::flat::{Columns, Selection};
+use crate::format::untyped::Notation;
 use crate::format::{Decoded, Decoder, line};
 use crate::row::RowBuilder;
 use crate::value::Value;
-use crate::value::number::infer;
 
 impl Csv {
     /// Reads the record at the start of `text`. If it is a row, `cells` has one for each column.
@@ -86,7 +86,7 @@ impl Decoder for CsvDecoder {
             let record = Record {
                 text,
                 cells: &self.cells,
-                decimal_point: self.csv.decimal_point,
+                notation: self.csv.notation,
             };
             self.selection.fill(&record, row);
         }
@@ -97,7 +97,7 @@ impl Decoder for CsvDecoder {
 struct Record<'a> {
     text: &'a str,
     cells: &'a [Cell],
-    decimal_point: u8,
+    notation: Notation,
 }
 
 impl Columns for Record<'_> {
@@ -105,11 +105,9 @@ impl Columns for Record<'_> {
     fn value<'a>(&'a self, column: usize, reading: Reading, scratch: &'a mut String) -> Value<'a> {
         let cell = &self.cells[column];
         let text = cell.spelling(self.text).text(scratch);
-        match reading {
-            _ if cell.is_null() => Value::Null,
-            Reading::Inferred => infer(text, self.decimal_point, false),
-            Reading::Exact => infer(text, self.decimal_point, true),
-            Reading::Textual | Reading::Verbatim => Value::Text(text),
+        match cell.is_null() {
+            true => Value::Null,
+            false => self.notation.read(text, reading),
         }
     }
 }

@@ -8,6 +8,7 @@ use super::split::{Cell, split};
 use crate::format::flat::{Selection, Target};
 use crate::format::pieces::{Lengths, Numbers, Pieces, choice, literal, unless};
 use crate::format::tally::Tally;
+use crate::format::untyped::{Notation, boolean_piece, boolean_spelling};
 use crate::format::{Decoded, line};
 
 pub fn learn(csv: &Csv, selection: &Selection, records: &[&str]) -> Option<Layout> {
@@ -20,7 +21,7 @@ pub fn learn(csv: &Csv, selection: &Selection, records: &[&str]) -> Option<Layou
             continue;
         }
         for (column, cell) in columns.iter_mut().zip(&cells) {
-            column.observe(cell, record, csv.decimal_point);
+            column.observe(cell, record, csv.notation.decimal_point);
         }
         let last = cells.last()?;
         let after = line.get(last.range.end + usize::from(last.quoted)..);
@@ -38,7 +39,7 @@ pub fn learn(csv: &Csv, selection: &Selection, records: &[&str]) -> Option<Layou
         } else {
             delimiter.clone()
         };
-        let cell = column.pieces(&next);
+        let cell = column.pieces(&next, csv.notation);
         pieces = pieces
             .then(cell)
             .literal(if is_last { "" } else { &separator });
@@ -52,7 +53,7 @@ pub fn learn(csv: &Csv, selection: &Selection, records: &[&str]) -> Option<Layou
     let empty_extras = endings.commonest()?;
     pieces
         .literal(empty_extras)
-        .into_layout(&rows, marks, csv.decimal_point)
+        .into_layout(&rows, marks, csv.notation.decimal_point)
 }
 
 /// Keeps a row of empty cells and a repeated header from matching, if no number does so already.
@@ -80,6 +81,8 @@ fn not_blank(csv: &Csv, columns: &[Column], separator: &str) -> Pieces {
 enum Form {
     /// Only of a column that is read as numbers. Otherwise it is unquoted `Text`.
     Null,
+    /// An unquoted `true` or `false`, spelt so.
+    Boolean(&'static str),
     Number {
         quoted: bool,
     },
@@ -117,6 +120,8 @@ impl Column {
             self.forms.add(Form::Null);
         } else if reads_numbers && self.numbers.add(text, decimal_point, reading) {
             self.forms.add(Form::Number { quoted });
+        } else if let Some(word) = boolean_spelling(text).filter(|_| reads_numbers && !quoted) {
+            self.forms.add(Form::Boolean(word));
         } else if reading != Reading::Exact {
             self.forms.add(Form::Text { quoted });
             self.lengths.add(text);
@@ -129,7 +134,7 @@ impl Column {
     }
 
     /// A cell, which one of the bytes of `next` follows.
-    fn pieces(&self, next: &str) -> Pieces {
+    fn pieces(&self, next: &str, notation: Notation) -> Pieces {
         let mut forms = self.forms.ranked();
         // Text would match the other forms too, and unquoted text matches even no bytes.
         forms.sort_by_key(|form| match form {
@@ -137,14 +142,19 @@ impl Column {
             Form::Text { quoted: true } => 1,
             _ => 0,
         });
-        choice(forms.into_iter().map(|form| self.arm(form, next)))
+        choice(forms.into_iter().map(|form| self.arm(form, next, notation)))
     }
 
-    fn arm(&self, form: Form, next: &str) -> Arm {
+    fn arm(&self, form: Form, next: &str, notation: Notation) -> Arm {
         let slot = self.target.map(|target| target.slot);
         let infer = self.reading() == Reading::Inferred;
+        let before_text = match infer {
+            true => notation.before_inferred_text(),
+            false => Pieces::default(),
+        };
         match form {
             Form::Null => Pieces::default().ahead(next).attempt(),
+            Form::Boolean(word) => boolean_piece(word, slot).ahead(next).attempt(),
             Form::Number { quoted } => {
                 let quote = if quoted { "\"" } else { "" };
                 let number = literal(quote).then(self.numbers.piece(slot)).literal(quote);
@@ -160,14 +170,19 @@ impl Column {
                     infer,
                     ..self.lengths.text(slot, Until::Quote)
                 };
-                literal("\"").then(text).literal("\"").arm()
+                literal("\"")
+                    .then(before_text)
+                    .then(text)
+                    .literal("\"")
+                    .arm()
             }
-            Form::Text { quoted: false } => Pieces::from(Text {
-                empty_is_null: slot.is_some(),
-                infer,
-                ..self.lengths.text(slot, Until::Separator)
-            })
-            .otherwise(),
+            Form::Text { quoted: false } => before_text
+                .then(Text {
+                    empty_is_null: slot.is_some(),
+                    infer,
+                    ..self.lengths.text(slot, Until::Separator)
+                })
+                .otherwise(),
         }
     }
 }

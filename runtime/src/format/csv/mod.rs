@@ -3,24 +3,26 @@
 mod decode;
 mod frame;
 mod learn;
+mod numbers;
 mod sniff;
 mod split;
 
 use weir_ir::layout::Layout;
 use weir_ir::{Field, Schema, SchemaColumn};
 
-pub use sniff::{Hints, is_delimiter, sniff};
+pub use sniff::{Hints, is_delimiter, made_unique, sniff};
 
 use self::decode::CsvDecoder;
 use super::flat::{self, Selection};
 use super::schema::{self, Votes};
+use super::untyped::Notation;
 use super::{Decoded, Decoder, Format};
 use crate::time::Calendar;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Csv {
     delimiter: u8,
-    decimal_point: u8,
+    notation: Notation,
     /// Spaces around an unquoted field are not part of it.
     padded: bool,
     /// Unique, and in the file's order.
@@ -64,7 +66,7 @@ impl Format for Csv {
             if decoded == Decoded::Row {
                 for ((_, votes), cell) in columns.iter_mut().zip(&cells) {
                     let value = cell.spelling(text).text(&mut scratch);
-                    votes.add_text(value, self.decimal_point, calendar);
+                    votes.add_untyped(value, self.notation, calendar);
                 }
             }
             len

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::Csv;
 use super::split::{Cell, End, split};
+use super::{Csv, numbers};
 use crate::format::flat::position;
 use crate::format::line;
 use crate::format::tally::Tally;
+use crate::format::untyped::Notation;
 use crate::value::Value;
 use crate::value::number::{infer, is_null_marker};
 
@@ -22,6 +23,7 @@ const MAX_TITLES: usize = 50;
 pub struct Hints {
     pub delimiter: Option<u8>,
     pub header: Option<bool>,
+    pub decimal_point: Option<u8>,
     pub declared: Vec<String>,
 }
 
@@ -31,6 +33,8 @@ pub struct Sniffed {
     pub skip: usize,
     /// Whether the content alone shows that this is CSV, and not prose with commas.
     pub convincing: bool,
+    /// Why its numbers cannot be read without being told how.
+    pub doubt: Option<String>,
 }
 
 /// Sniffs `head`, which is whole lines.
@@ -48,9 +52,14 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
     };
     let names = names(header, body, &hints.declared);
     let text = |header: &Record| String::from_utf8_lossy(&head[header.range.clone()]);
+    let cells = body
+        .iter()
+        .flat_map(|record| &record.cells)
+        .map(|cell| &**cell);
+    let notation = numbers::notation(cells, sample.delimiter, hints.decimal_point);
     let csv = Csv {
         delimiter: sample.delimiter,
-        decimal_point: sample.decimal_point(),
+        notation: notation.clone().unwrap_or(Notation::PLAIN),
         padded: sample.delimiter != b' ' && is_padded(header, body),
         // In a lone column, a value may well be the same as its name.
         header: header
@@ -62,6 +71,7 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
     Sniffed {
         skip: header.map_or(first_row, |header| header.range.end),
         convincing: stated.is_some() || is_convincing(titles, rows, has_header, hints),
+        doubt: notation.err(),
         csv,
     }
 }
@@ -127,12 +137,6 @@ impl<'a> Sample<'a> {
         let cells = self.records.iter().flat_map(|record| &record.cells);
         let is_fraction = |cell: &&Cow<str>| matches!(infer(cell, point, false), Value::Double(_));
         cells.filter(is_fraction).count()
-    }
-
-    fn decimal_point(&self) -> u8 {
-        let is_comma =
-            self.delimiter == b';' && (self.fractions(b',') > 0 || self.fractions(b'.') == 0);
-        if is_comma { b',' } else { b'.' }
     }
 }
 
@@ -286,7 +290,7 @@ fn names(header: Option<&Record>, body: &[Record], declared: &[String]) -> Vec<S
 }
 
 /// Numbers each name that comes again, from `_1`.
-fn made_unique(mut names: Vec<String>) -> Vec<String> {
+pub fn made_unique(mut names: Vec<String>) -> Vec<String> {
     let mut taken: HashSet<_> = names.iter().cloned().collect();
     let mut numbers = HashMap::new();
     for name in &mut names {

@@ -7,7 +7,7 @@ use crate::format::{skip_json, unescape};
 
 /// Each case is a file's content, the fields to read, and its records, parted by ` | `.
 #[track_caller]
-fn check(file_name: &str, cases: &[(&str, &str, &str)]) {
+pub(super) fn check(file_name: &str, cases: &[(&str, &str, &str)]) {
     for (content, list, expected) in cases {
         let content = format!("{content}\n");
         let (format, text) = open(file_name, &content);

@@ -48,13 +48,20 @@ fn formats() {
         ("-", "a\tb\nx, y\t2\n", "tsv(a|b) x, y\t2"),
         ("-", "a,b\n", "csv(a|b)"),
         ("-", "1,2\n3,4\n", "csv(column0|column1) 1,2"),
-        ("-", "2026-03-01 10:00:00,139 INFO up\n2026-03-01 10:00:01,200 WARN hot\n", "text(line) 2026-03-01 10:00:00,139 INFO up"),
+        ("-", "2026-03-01 10:00:00,139 INFO up\n2026-03-01 10:00:01,200 WARN hot\n", "text(line|ts|level|message) 2026-03-01 10:00:00,139 INFO up"),
         ("-", "n\n1\n2\n", "csv(n) 1"),
         ("-", "up\nready\nslow, retrying\nslow, waiting\n", "text(line) up"),
         ("-", "well then, here we are\n", "text(line) well then, here we are"),
         ("-", "web | ::1 - - [1] \"-\" 200 5\n", "text(line) web | ::1 - - [1] \"-\" 200 5"),
         ("-", "one\ntwo\n", "text(line) one"),
-        ("-", "a=1 b=\"x, y\"\na=2 b=\"x, z\"\n", "text(line) a=1 b=\"x, y\""),
+        ("-", "a=1 b=\"x, y\"\na=2 b=\"x, z\"\n", "logfmt(a|b) a=1 b=\"x, y\""),
+        ("-", "#Version: 1.0\n#Fields: date time s\n", "w3c(date|time|s|ts) #Version: 1.0"),
+        ("-", "#Fields: a\n1\n#Fields: b a\n", "w3c(a|b) #Fields: a"),
+        ("-", "Mar  1 10:00:00 h a: up\n", "syslog(ts|host|app|pid|message|facility|severity) Mar  1 10:00:00 h a: up"),
+        ("-", "2026-03-01T10:00:00Z INFO a: up\n", "text(line|ts|level|message) 2026-03-01T10:00:00Z INFO a: up"),
+        ("-", "10:00:00 INFO sent\n{\"a\":1}\n", "text(line|ts|level|message) 10:00:00 INFO sent"),
+        ("-", "2026-03-01 10:00:00,5,6\n", "csv(column0|column1|column2) 2026-03-01 10:00:00,5,6"),
+        ("- pattern=(.)(.) x y", "ab\n", "pattern(x|y) ab"),
         ("a.csv format=TEXT", "a,b\n", "text(line) a,b"),
     ]);
 }
@@ -90,11 +97,13 @@ fn headers() {
 #[rustfmt::skip]
 fn refusals() {
     check(&[
-        ("- format=xml", "", "there is no format `xml`; the formats are json, access, csv, tsv, text"),
+        ("- format=xml", "", "there is no format `xml`; the formats are json, w3c, access, syslog, logfmt, csv, tsv, text"),
         ("- header=maybe", "", "`header` is true or false, not `maybe`"),
         ("- delimiter=::", "", "`::` cannot be a delimiter: use one character, such as `,`, `;`, `|` or `\\t`"),
-        ("a.json", "[\n {\"a\":1}\n]\n", "it is JSON, but not an object to a line; `jq -c` can make it so"),
-        ("a.csv", "a,b\r1,2\r", "cannot be read as lines of text: its lines end in a lone carriage return"),
+        ("- pattern=.*", "", "`pattern` needs a named group for each column, as in (?<level>\\w+)"),
+        ("- log_format=%y", "", "`log_format` has an unknown directive, `%y`"),
+        ("a.csv", "a\0,\0b\0", "cannot be read as lines of text: it is UTF-16 with no byte order mark"),
+        ("a.csv", "a;b\nx;1.234\n", "`1.234` is ambiguous beside `;`: its `.` may be a decimal point or set thousands apart. Give the option decimal = '.' or decimal = ','"),
     ]);
 }
 

@@ -3,6 +3,7 @@
 mod decoding;
 mod detection;
 mod layouts;
+mod logs;
 mod matcher;
 mod properties;
 mod surveys;
@@ -35,9 +36,17 @@ fn fields(list: &str) -> Vec<Field> {
     list.split_whitespace().map(field).collect()
 }
 
-/// The format of a whole file, and its records.
+/// The format of a whole file, and its records. After its name may come one ` option=value`.
 fn open<'a>(name: &str, content: &'a str) -> (Arc<dyn Format>, &'a str) {
-    let detected = detect(content.as_bytes(), true, name, &Source::default()).unwrap();
+    let (name, option) = name.split_once(' ').unwrap_or((name, ""));
+    let option = option
+        .split_once('=')
+        .map(|(key, value)| (key.into(), value.into()));
+    let source = Source {
+        options: option.into_iter().collect(),
+        ..Source::default()
+    };
+    let detected = detect(content.as_bytes(), true, name, &source).unwrap();
     (detected.format, &content[detected.skip..])
 }
 

@@ -56,7 +56,7 @@ fn json_object(rng: &mut Rng, depth: usize) -> String {
 }
 
 fn csv_row(rng: &mut Rng, separator: &str) -> String {
-    let cells = r#"¦¦1¦-2¦1.5¦1,5¦010¦a¦b¦c¦x y¦NA¦""¦"1"¦"x,""y"""#;
+    let cells = r#"¦¦1¦-2¦1.5¦1,5¦010¦a¦b¦c¦x y¦true¦"False"¦1.234¦NA¦""¦"1"¦"x,""y"""#;
     [(); 3].map(|()| pick(rng, cells)).join(separator)
 }
 
@@ -83,7 +83,14 @@ fn check_layouts(name: &str, header: &str, paths: &str, line: fn(&mut Rng) -> St
         for path in paths.split(' ') {
             if rng.u8(..5) < 2 {
                 let reading = pick(rng, "¦¦:exact¦:text¦:raw");
-                list += &format!("{path}{} ", if path.contains('*') { "" } else { reading });
+                list += &format!(
+                    "{path}{} ",
+                    if path.contains(['*', ':']) {
+                        ""
+                    } else {
+                        reading
+                    }
+                );
             }
         }
         let fields = fields(&list);
@@ -126,6 +133,9 @@ fn csv_layouts_agree_with_the_decoder() {
     check_layouts("a.csv", "a;b;\"1\"\nx;1;x\n", "a b 1", |rng| {
         csv_row(rng, ";")
     });
+    check_layouts("a.csv", "a;b;c\n1,5;1.234;x\n", "a b c", |rng| {
+        csv_row(rng, ";")
+    });
     check_layouts("a.csv", "a, b, c\n", "a b c", |rng| csv_row(rng, ", "));
     check_layouts("a.tsv", "a\tb\tc\n", "a b c", |rng| {
         csv_row(rng, "\t") + "\t"
@@ -139,6 +149,110 @@ fn access_layouts_agree_with_the_decoder() {
         referer user_agent";
     let first = "::1 - - [1/Mar/2026:10:00:00 +0000] \"-\" 200 5\n";
     check_layouts("a.log", first, paths, access_entry);
+}
+
+/// One of the choices for each of `parts`, in a row.
+fn sentence(rng: &mut Rng, parts: &[&str]) -> String {
+    parts.iter().map(|choices| pick(rng, choices)).collect()
+}
+
+#[test]
+fn logfmt_layouts_agree_with_the_decoder() {
+    check_layouts("a.log", "a=1\n", "a b c.d *a,b,c.d", |rng| {
+        let values = r#"¦1¦-2.5¦010¦x¦true¦x=y¦c:\d¦""¦"1"¦"x \"y\""¦"\u0074rue""#;
+        let pair = |rng: &mut Rng| sentence(rng, &[" b=¦ b=¦ c.d=¦ e=¦ a=¦ f", values]);
+        sentence(rng, &["a=¦a=¦a=¦b=", values]) + &joined(rng, 2, "", pair)
+    });
+}
+
+#[test]
+fn syslog_layouts_agree_with_the_decoder() {
+    let paths = "ts:text host:text app:text pid message:text severity:text";
+    check_layouts("a.log", "Mar  1 10:00:00 h a: m\n", paths, |rng| {
+        sentence(
+            rng,
+            &[
+                "¦¦¦<13>",
+                "Mar  1 10:00:00¦Dec 31 10:00:00¦2026-03-01T10:00:00Z",
+                " h¦ h¦ ",
+                " a[1]:¦ a:b[20]:¦ kernel:¦ a[x]:¦ a",
+                r#" up¦ [1] "x": y¦ "#,
+            ],
+        )
+    });
+    check_layouts("a.log", "<13>1 - - - - - -\n", paths, |rng| {
+        sentence(
+            rng,
+            &[
+                "<13>1 ¦<191>1 ",
+                "- ¦2026-03-01T10:00:00Z ",
+                "h a 1¦- - -¦h a x",
+                " id ",
+                "-¦-¦[a b=\"]\"]",
+                " up¦ \u{feff}a b¦",
+            ],
+        )
+    });
+}
+
+#[test]
+fn w3c_layouts_agree_with_the_decoder() {
+    check_layouts(
+        "a.log",
+        "#Fields: date time a b\n",
+        "date time ts:text a b",
+        |rng| {
+            let values = r#" 1¦ 1¦ 1.5¦ -¦ /x¦ true¦ "x y""#;
+            sentence(
+                rng,
+                &[
+                    "2026-03-01 10:00:00¦2026-03-01 10:00:00¦- -",
+                    values,
+                    values,
+                ],
+            )
+        },
+    );
+}
+
+#[test]
+fn template_layouts_agree_with_the_decoder() {
+    let name = r#"a.log log_format=$a [$time_local] "$b" $upstream_c $d"#;
+    check_layouts(name, "\n", "a time_local:text b upstream_c d", |rng| {
+        sentence(
+            rng,
+            &[
+                "::1¦-¦1",
+                " [1/Mar/2026:10:00:00 +0000] ",
+                r#""x y"¦"-"¦"1"¦"\"x\" \\""#,
+                " 0.5¦ -¦ 0.5, 2¦ h:80",
+                " 200¦ -¦ x y",
+            ],
+        )
+    });
+    check_layouts(
+        "a.log log_format=%h|%s;%b",
+        "\n",
+        "client_ip status bytes",
+        |rng| sentence(rng, &["::1|¦-|", "200;¦x;", "5¦1.5¦5;x"]),
+    );
+}
+
+#[test]
+fn stamped_frames_agree_with_the_decoder_at_every_cut() {
+    let (format, _) = open("a.log", "2026-03-01 10:00:00 INFO up\n");
+    let fields = fields("ts level message");
+    for seed in 0..60 {
+        let rng = &mut Rng::with_seed(seed);
+        let lines = "2026-03-01 10:00:00 INFO up¦2026-03-01 10:00:00¦2026-03-01 10:00:001¦\tat a¦";
+        let text = joined(rng, 8, "\n", |rng| pick(rng, lines).into()) + "\n";
+        let whole = decode_all(&*format, &fields, &text);
+        for cut in 0..=text.len() {
+            let (front, back) = text.split_at(format.frame(&text.as_bytes()[..cut]));
+            let parts = [front, back].map(|part| decode_all(&*format, &fields, part));
+            assert_eq!(parts.concat(), whole, "seed {seed}, cut at {cut}");
+        }
+    }
 }
 
 #[test]

@@ -93,3 +93,17 @@ fn finding_a_late_key() {
         assert_eq!(found.as_ref().map(show).as_deref(), expected);
     }
 }
+
+#[test]
+fn level_columns() {
+    let files = [
+        r#"{"severity":1,"level":{},"log":{"level":1}}"#,
+        r#"{"@t":1,"@mt":""}"#,
+        "a=1 lvl=info",
+        "a,b\n1,2",
+    ];
+    let schema = merge_schemas(&files.map(|it| survey(&format!("{it}\n"))));
+    let levels: Vec<_> = schema.level.iter().map(|it| it.join("/")).collect();
+    assert_eq!(levels, ["log/level", "@l", "lvl"]);
+    assert_eq!(schema.implies_info, Some(vec!["@t".into()]));
+}

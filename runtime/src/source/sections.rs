@@ -1,0 +1,66 @@
+//! Reads a file whose columns change as it goes, so that no block spans a change.
+
+use std::io;
+use std::sync::Arc;
+
+use super::FileInfo;
+use super::stream::Stream;
+
+/// How much is looked through at a time. No line that starts a section is as long.
+const WINDOW_BYTES: usize = 256 << 10;
+
+pub(super) struct Sections {
+    pub stream: Stream,
+    held: Vec<u8>,
+    /// `held[given..cleared]` is in the current section, and is still to be given.
+    given: usize,
+    cleared: usize,
+}
+
+impl Sections {
+    pub fn new(stream: Stream) -> Self {
+        Self {
+            stream,
+            held: Vec::new(),
+            given: 0,
+            cleared: 0,
+        }
+    }
+
+    /// Reads what has arrived of one section. If that is a new one, `info` is replaced.
+    pub fn read_ready(&mut self, block: &mut [u8], info: &mut Arc<FileInfo>) -> io::Result<usize> {
+        if self.given == self.cleared {
+            let whole = self.refill()?;
+            let lines = &self.held[..whole];
+            self.cleared = match info.format.next_section(lines) {
+                Some((0, format)) => {
+                    *info = Arc::new(info.with_format(format));
+                    info.format.next_section(lines).map_or(whole, |(at, _)| at)
+                }
+                next => next.map_or(whole, |(at, _)| at),
+            };
+        }
+        let len = block.len().min(self.cleared - self.given);
+        block[..len].copy_from_slice(&self.held[self.given..][..len]);
+        self.given += len;
+        Ok(len)
+    }
+
+    /// Moves the window on, and returns how much of it is whole lines.
+    fn refill(&mut self) -> io::Result<usize> {
+        self.held.drain(..std::mem::take(&mut self.given));
+        let kept = self.held.len();
+        self.held.resize(WINDOW_BYTES, 0);
+        let len = kept + self.stream.read_ready(&mut self.held[kept..])?;
+        self.held.truncate(len);
+        Ok(match memchr::memrchr(b'\n', &self.held) {
+            Some(at) => at + 1,
+            None if len == WINDOW_BYTES || self.stream.is_exhausted() => len,
+            None => 0,
+        })
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.stream.is_exhausted() && self.given == self.held.len()
+    }
+}
