@@ -5,6 +5,7 @@
 
 mod access;
 mod csv;
+mod date_order;
 mod detect;
 pub(crate) mod escape;
 mod flat;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 use weir_ir::layout::Layout;
 use weir_ir::{Field, Schema, SchemaColumn};
 
+pub use date_order::date_ambiguity;
 pub(crate) use detect::decided;
 pub use detect::detect;
 pub use escape::unescape;

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use weir_ir::{Guess, Kind, Path, Schema, SchemaColumn};
 
+use super::date_order::date_ambiguity;
 use super::tally::Tally;
 use super::untyped::{Notation, boolean};
 use crate::time::Calendar;
@@ -103,11 +104,13 @@ impl Votes {
         if self.is_settled() || is_null_marker(text) {
             return;
         }
+        // As text, such a date would be sorted and compared wrongly, and nothing would say so.
+        let is_ambiguous = || date_ambiguity(text).is_some();
         if !text.bytes().any(|byte| byte.is_ascii_digit()) {
             self.add(Guess::Text);
         } else if infer(text, decimal_point, false).kind() != Kind::Text {
             self.add_number(text);
-        } else if calendar.parse(text).is_some() {
+        } else if calendar.parse(text).is_some() || is_ambiguous() {
             self.add(Guess::Timestamp);
         } else {
             self.dates += usize::from(calendar.parse_date(text).is_some());

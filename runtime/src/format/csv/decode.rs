@@ -4,8 +4,9 @@ use weir_ir::Reading;
 
 use super::Csv;
 use super::split::{Cell, End, split};
+use crate::format::date_order::YearLast;
+use crate::format::escape::Spelling;
 use crate::format::flat::{Columns, Selection};
-use crate::format::untyped::Notation;
 use crate::format::{Decoded, Decoder, line};
 use crate::row::RowBuilder;
 use crate::value::Value;
@@ -48,6 +49,24 @@ impl Csv {
         (len, decoded)
     }
 
+    /// The text of a cell of `column`, with any date in it written year first.
+    #[inline]
+    pub(super) fn text_of<'a>(
+        &self,
+        column: usize,
+        cell: Spelling<'a>,
+        scratch: &'a mut String,
+    ) -> &'a str {
+        if let Some(&(_, order)) = self.dates.iter().find(|it| it.0 == column)
+            && let Some(date) = YearLast::read(cell.raw)
+        {
+            scratch.clear();
+            date.write_year_first(order, scratch);
+            return scratch;
+        }
+        cell.text(scratch)
+    }
+
     #[inline]
     fn repeats_header(&self, record: &str) -> bool {
         self.header.as_deref() == Some(line::without_bom(line::without_ending(record)))
@@ -86,7 +105,7 @@ impl Decoder for CsvDecoder {
             let record = Record {
                 text,
                 cells: &self.cells,
-                notation: self.csv.notation,
+                csv: &self.csv,
             };
             self.selection.fill(&record, row);
         }
@@ -97,17 +116,20 @@ impl Decoder for CsvDecoder {
 struct Record<'a> {
     text: &'a str,
     cells: &'a [Cell],
-    notation: Notation,
+    csv: &'a Csv,
 }
 
 impl Columns for Record<'_> {
     #[inline]
     fn value<'a>(&'a self, column: usize, reading: Reading, scratch: &'a mut String) -> Value<'a> {
         let cell = &self.cells[column];
-        let text = cell.spelling(self.text).text(scratch);
+        let text = match reading {
+            Reading::Verbatim => cell.spelling(self.text).text(scratch),
+            _ => self.csv.text_of(column, cell.spelling(self.text), scratch),
+        };
         match cell.is_null() {
             true => Value::Null,
-            false => self.notation.read(text, reading),
+            false => self.csv.notation.read(text, reading),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! CSV and TSV, with any one-byte delimiter.
 
+mod dates;
 mod decode;
 mod frame;
 mod learn;
@@ -13,6 +14,7 @@ use weir_ir::{Field, Schema, SchemaColumn};
 pub use sniff::{Hints, is_delimiter, made_unique, sniff};
 
 use self::decode::CsvDecoder;
+use super::date_order::DateOrder;
 use super::flat::{self, Selection};
 use super::schema::{self, Votes};
 use super::untyped::Notation;
@@ -23,6 +25,8 @@ use crate::time::Calendar;
 pub struct Csv {
     delimiter: u8,
     notation: Notation,
+    /// The columns whose dates have the year last, in a known order. They are read year first.
+    dates: Vec<(usize, DateOrder)>,
     /// Spaces around an unquoted field are not part of it.
     padded: bool,
     /// Unique, and in the file's order.
@@ -54,7 +58,16 @@ impl Format for Csv {
     }
 
     fn learn(&self, fields: &[Field], records: &[&str]) -> Option<Layout> {
-        learn::learn(self, &Selection::new(&self.names, fields), records)
+        let selection = Selection::new(&self.names, fields);
+        // No piece can put the parts of a date in another order.
+        if self
+            .dates
+            .iter()
+            .any(|&(column, _)| selection.wants(column))
+        {
+            return None;
+        }
+        learn::learn(self, &selection, records)
     }
 
     fn survey(&self, text: &str, calendar: &Calendar) -> Schema {
@@ -64,8 +77,8 @@ impl Format for Csv {
         schema::each_surveyed(text, |text| {
             let (len, decoded) = self.read(text, &mut cells);
             if decoded == Decoded::Row {
-                for ((_, votes), cell) in columns.iter_mut().zip(&cells) {
-                    let value = cell.spelling(text).text(&mut scratch);
+                for (column, ((_, votes), cell)) in columns.iter_mut().zip(&cells).enumerate() {
+                    let value = self.text_of(column, cell.spelling(text), &mut scratch);
                     votes.add_untyped(value, self.notation, calendar);
                 }
             }

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::split::{Cell, End, split};
-use super::{Csv, numbers};
+use super::{Csv, dates, numbers};
+use crate::format::date_order::YearLast;
 use crate::format::flat::position;
 use crate::format::line;
 use crate::format::tally::Tally;
@@ -57,7 +58,8 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
         .flat_map(|record| &record.cells)
         .map(|cell| &**cell);
     let notation = numbers::notation(cells, sample.delimiter, hints.decimal_point);
-    let csv = Csv {
+    let mut csv = Csv {
+        dates: Vec::new(),
         delimiter: sample.delimiter,
         notation: notation.clone().unwrap_or(Notation::PLAIN),
         padded: sample.delimiter != b' ' && is_padded(header, body),
@@ -68,12 +70,29 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
         names,
     };
     let first_row = rows.first().map_or(start, |first| first.range.start);
+    let skip = header.map_or(first_row, |header| header.range.end);
+    csv.dates = dates::orders(
+        &csv,
+        &year_last_columns(body, csv.names.len()),
+        &head[skip..],
+    );
     Sniffed {
-        skip: header.map_or(first_row, |header| header.range.end),
+        skip,
         convincing: stated.is_some() || is_convincing(titles, rows, has_header, hints),
         doubt: notation.err(),
         csv,
     }
+}
+
+/// The columns in which most values are dates such as `03/04/2026`.
+fn year_last_columns(body: &[Record], width: usize) -> Vec<usize> {
+    let has_dates = |&column: &usize| {
+        let cells = body.iter().filter_map(|record| record.cells.get(column));
+        let values = cells.filter(|cell| !is_null_marker(cell));
+        let dates: Tally<_> = values.map(|it| YearLast::read(it).is_some()).collect();
+        dates.count(true) > dates.count(false)
+    };
+    (0..width).filter(has_dates).collect()
 }
 
 /// The delimiter of a first line such as `sep=;`, and the length of that line.
