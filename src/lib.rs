@@ -1,1 +1,36 @@
 //! Streaming SQL for logs, compiled to machine code.
+//!
+//! ```
+//! use weir::{Input, Query, Sink};
+//!
+//! let log = "level,ms\ninfo,12\nerror,900\ninfo,8\n";
+//! let query = Query::builder("SELECT level, AVG(ms) FROM log GROUP BY level")
+//!     .input(Input::from_reader("log.csv", log.as_bytes()))
+//!     .prepare()?;
+//! query.run(Sink::rows(|row| println!("{}: {} ms", row[0], row[1])))?;
+//! # Ok::<(), weir::Error>(())
+//! ```
+//!
+//! A [`Builder`] takes the SQL, its [`Input`]s and its [`Options`], and prepares a [`Query`]. That
+//! runs into a [`Sink`] for each of its outputs. [`Consumers`] adds a callback for rejects, and a
+//! [`Stopper`].
+//!
+//! The library prints nothing, installs no signal handler, and starts no thread unless
+//! [`Options::threads`] asks for more than one. SQL can name files only after
+//! [`Builder::allow_files`].
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod compile;
+mod run;
+
+pub use compile::{Builder, Error};
+pub use run::{Column, Consumers, Options, Output, Query, Report, Row, Sink};
+pub use weir_frontend::{Diagnostic, Span};
+pub use weir_ir::{Interval, Type};
+pub use weir_runtime::encode::OutputFormat;
+pub use weir_runtime::engine::{Speculation, Stopper};
+pub use weir_runtime::source::Input;
+pub use weir_runtime::value::Value;
+pub use weir_runtime::{Error as RunError, Reject, RejectedRecord};

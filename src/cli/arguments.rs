@@ -1,0 +1,181 @@
+//! The arguments that leave a query's plan as it is.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::machine;
+use crate::{Input, Options, OutputFormat, RunError, Speculation};
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// The inputs' format: json, csv, tsv, access or text [default: detected]
+    #[arg(long, help_heading = "Input")]
+    format: Option<String>,
+
+    /// Give $NAME a value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parameter, help_heading = "Input")]
+    param: Vec<(String, String)>,
+
+    /// Keep rejected records in this file, as JSON lines
+    #[arg(long, value_name = "PATH", help_heading = "Input")]
+    pub rejects: Option<PathBuf>,
+
+    /// Stop at the first rejected record
+    #[arg(long, help_heading = "Input")]
+    pub strict: bool,
+
+    /// Write the result to a file, whose extension picks the format
+    #[arg(short, long, value_name = "PATH", help_heading = "Output")]
+    pub output: Vec<String>,
+
+    /// table, json, csv, tsv, markdown, logfmt, raw or excel [default: table on a terminal, else
+    /// json]
+    #[arg(long, value_name = "FORMAT", value_parser = style, help_heading = "Output")]
+    pub output_format: Option<Style>,
+
+    /// Report rows, bytes and times at the end
+    #[arg(long, help_heading = "Output")]
+    pub stats: bool,
+
+    /// How times are spelt, as in '%d/%m/%Y %H:%M' or 'dd/MM/yyyy HH:mm'
+    #[arg(long, value_name = "PATTERN", help_heading = "Time")]
+    time_format: Option<String>,
+
+    /// The year of dates that have none
+    #[arg(long, value_parser = clap::value_parser!(i32).range(1678..=2261), help_heading = "Time")]
+    year: Option<i32>,
+
+    /// The zone of times that have none, and of days [default: UTC]
+    #[arg(
+        long,
+        value_name = "ZONE",
+        allow_hyphen_values = true,
+        help_heading = "Time"
+    )]
+    timezone: Option<String>,
+
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
+    threads: Option<u16>,
+
+    /// The most that groups and sorted rows may take, as in 512M [default: half the memory]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Resources")]
+    memory_limit: Option<usize>,
+
+    #[arg(long, hide = true, value_parser = clap::value_parser!(u32).range(1..=16 << 20))]
+    block_bytes: Option<u32>,
+
+    #[arg(long, hide = true)]
+    speculation: Option<SpeculationArgument>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SpeculationArgument {
+    Off,
+    Eager,
+}
+
+/// How a result is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Table,
+    Encoded(OutputFormat),
+}
+
+impl RunArguments {
+    pub fn options(&self) -> Options {
+        let threads = self.threads.and_then(|it| NonZeroUsize::new(it.into()));
+        Options {
+            format: self.format.clone(),
+            timezone: self.timezone.clone(),
+            time_format: self.time_format.clone(),
+            year: self.year,
+            parameters: self.param.iter().cloned().collect(),
+            strict: self.strict,
+            threads: threads.or_else(|| std::thread::available_parallelism().ok()),
+            memory_limit: self.memory_limit.or_else(|| Some(machine::memory()? / 2)),
+            block_bytes: (self.block_bytes).and_then(|it| NonZeroUsize::new(it as usize)),
+            speculation: match self.speculation {
+                Some(SpeculationArgument::Off) => Speculation::Off,
+                Some(SpeculationArgument::Eager) => Speculation::Eager,
+                None => Speculation::Adaptive,
+            },
+        }
+    }
+}
+
+/// `PATH` or `NAME=PATH`, where the path may be a glob or `-`.
+pub struct InputArgument<'a> {
+    pub name: Option<&'a str>,
+    pub inputs: Vec<Input>,
+}
+
+impl<'a> InputArgument<'a> {
+    /// A path such as `day=01/app.log` is taken whole if it exists.
+    pub fn open(argument: &'a str) -> Result<Self, RunError> {
+        let open = |path| match path {
+            "-" => Ok(vec![Input::stdin()?]),
+            path => Input::matching(path),
+        };
+        let (name, inputs) = match (open(argument), argument.split_once('=')) {
+            (Err(_), Some((name, path))) if is_name(name) => (Some(name), open(path)?),
+            (inputs, _) => (None, inputs?),
+        };
+        Ok(Self { name, inputs })
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && !text.contains('/')
+}
+
+fn parameter(argument: &str) -> Result<(String, String), String> {
+    let (name, value) = argument.split_once('=').ok_or("write NAME=VALUE")?;
+    Ok((name.trim_start_matches('$').into(), value.into()))
+}
+
+fn style(name: &str) -> Result<Style, String> {
+    if name.eq_ignore_ascii_case("table") {
+        return Ok(Style::Table);
+    }
+    let known = "use table, json, csv, tsv, markdown, logfmt, raw or excel";
+    name.parse().map(Style::Encoded).map_err(|_| known.into())
+}
+
+/// Bytes, or `K`, `M`, `G` or `T` of them, in powers of 1,024.
+fn size(text: &str) -> Result<usize, String> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let shift = match text[number.len()..].to_ascii_lowercase().as_str() {
+        "" | "b" => Some(0),
+        "k" | "kb" | "kib" => Some(10),
+        "m" | "mb" | "mib" => Some(20),
+        "g" | "gb" | "gib" => Some(30),
+        "t" | "tb" | "tib" => Some(40),
+        _ => None,
+    };
+    match (number.trim().parse::<f64>(), shift) {
+        (Ok(number), Some(shift)) if number > 0.0 => Ok((number * 2f64.powi(shift)) as usize),
+        _ => Err("write a size such as 512M or 1.5G".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn reads_sizes() {
+        for (text, expected) in [
+            ("100", Some(100)),
+            ("512M", Some(512 << 20)),
+            ("1.5 GiB", Some(3 << 29)),
+            ("2kb", Some(2048)),
+            ("0", None),
+            ("-1G", None),
+            ("G", None),
+            ("5 parsecs", None),
+        ] {
+            assert_eq!(super::size(text).ok(), expected, "{text}");
+        }
+    }
+}

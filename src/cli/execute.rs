@@ -1,0 +1,200 @@
+//! Runs a prepared query as the arguments say, and comes to an exit status.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use super::arguments::{RunArguments, Style};
+use super::destination::{Destination, Replacement, Stream};
+use super::rejects::Rejects;
+use super::signals::Interrupts;
+use super::table::Table;
+use super::{machine, message};
+use crate::{Consumers, OutputFormat, Query, Report, RunError, Sink};
+
+/// Extensions that promise what no output format is.
+const FOREIGN_EXTENSIONS: &[&str] = &["gz", "zst", "bz2", "xz", "zip", "parquet", "xls", "xlsx"];
+
+#[derive(Clone, Copy)]
+pub enum Status {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    DoneWithRejects = 3,
+}
+
+impl Status {
+    /// Prints `error`, and gives the status that goes with it.
+    pub fn report(error: RunError) -> Self {
+        message::error(&error);
+        match error {
+            RunError::Usage(_) => Self::Usage,
+            _ => Self::Failed,
+        }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}
+
+pub struct Execution<'a> {
+    arguments: &'a RunArguments,
+    interrupts: Interrupts,
+    began: Instant,
+    /// Files that are read besides the query's inputs.
+    spared: Vec<Destination>,
+}
+
+/// What is left to do for the outputs once their rows have come.
+#[derive(Default)]
+struct Unfinished {
+    tables: Vec<Table>,
+    replacements: Vec<Replacement>,
+}
+
+impl<'a> Execution<'a> {
+    /// Starts the clock, and the watch for signals.
+    pub fn begin(arguments: &'a RunArguments) -> Result<Self, RunError> {
+        Ok(Self {
+            arguments,
+            began: Instant::now(),
+            interrupts: Interrupts::watch().map_err(RunError::io("watching for signals"))?,
+            spared: Vec::new(),
+        })
+    }
+
+    /// Refuses to write over `path`.
+    pub fn spare(&mut self, path: Option<&Path>) {
+        (self.spared).extend(path.map(|path| Destination::Path(path.into())));
+    }
+
+    pub fn run(self, query: Query) -> Result<Status, RunError> {
+        query.warnings().iter().for_each(message::warning);
+        let (arguments, stopper) = (self.arguments, &self.interrupts.stopper);
+        let destinations = Destination::of_each(query.outputs(), &arguments.output)?;
+        let rejects_file = arguments.rejects.as_deref().map(Destination::new);
+        self.check_harmless(&query, destinations.iter().chain(&rejects_file))?;
+
+        let mut unfinished = Unfinished::default();
+        let sinks = self.open(&query, &destinations, &mut unfinished)?;
+        let rejects_file = rejects_file.map(|it| it.open()).transpose()?;
+        let mut rejects = Rejects::new(rejects_file, arguments.strict, stopper.clone());
+        let consumers = Consumers::new(sinks).stopper(stopper.clone());
+        self.interrupts.start_run();
+        let report = query.run(consumers.on_reject(|reject| rejects.add(reject)));
+
+        let Unfinished {
+            tables,
+            replacements,
+        } = unfinished;
+        let shown = (tables.into_iter()).try_for_each(|table| table.finish(report.is_ok()));
+        let report = report.and_then(|report| shown.map(|()| report))?;
+        let has_lost_records = rejects.finish()?;
+        (replacements.into_iter()).try_for_each(Replacement::commit)?;
+        if arguments.stats {
+            self.print_stats(&report);
+        }
+        Ok(match has_lost_records {
+            true => Status::DoneWithRejects,
+            false => Status::Done,
+        })
+    }
+
+    fn check_harmless<'d>(
+        &'d self,
+        query: &Query,
+        destinations: impl Iterator<Item = &'d Destination>,
+    ) -> Result<(), RunError> {
+        let mut earlier = Vec::new();
+        for destination in destinations {
+            let collides = |other: &Destination| destination.collides_with(other);
+            let is_input = (destination.existing_file()).is_some_and(|it| query.reads(&it));
+            let role = if is_input || self.spared.iter().any(collides) {
+                "an input"
+            } else if earlier.iter().copied().any(collides) {
+                "another output"
+            } else {
+                earlier.push(destination);
+                continue;
+            };
+            let name = destination.name();
+            return Err(RunError::Usage(format!(
+                "{name} is also {role}; write to another file"
+            )));
+        }
+        Ok(())
+    }
+
+    fn open(
+        &self,
+        query: &Query,
+        destinations: &[Destination],
+        unfinished: &mut Unfinished,
+    ) -> Result<Vec<Sink<'static>>, RunError> {
+        let mut sinks = Vec::new();
+        for (output, destination) in std::iter::zip(query.outputs(), destinations) {
+            let asked = self.style_asked_for(destination)?;
+            let (stream, replacement) = destination.open_beside()?;
+            if let Some(replacement) = replacement {
+                self.interrupts.remove_if_killed(&replacement.temporary);
+                unfinished.replacements.push(replacement);
+            }
+            let is_terminal = stream.file.is_terminal();
+            let style = match asked {
+                None | Some(Style::Table) if query.gives_text() => {
+                    Style::Encoded(OutputFormat::Raw)
+                }
+                None if is_terminal => Style::Table,
+                asked => asked.unwrap_or(Style::Encoded(OutputFormat::Json)),
+            };
+            sinks.push(match style {
+                Style::Encoded(format) => {
+                    let Stream { file, name } = stream;
+                    let sink = Sink::writer(file, format);
+                    sink.named(name).for_terminal(is_terminal)
+                }
+                Style::Table => {
+                    let stopper = self.interrupts.stopper.clone();
+                    let table = Table::new(output.columns(), stream, stopper)?;
+                    unfinished.tables.push_mut(table).sink()
+                }
+            });
+        }
+        Ok(sinks)
+    }
+
+    /// By `--output-format`, or else by the file's extension.
+    fn style_asked_for(&self, destination: &Destination) -> Result<Option<Style>, RunError> {
+        let (None, Destination::Path(path)) = (self.arguments.output_format, destination) else {
+            return Ok(self.arguments.output_format);
+        };
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        if FOREIGN_EXTENSIONS.contains(&extension.to_lowercase().as_str()) {
+            return Err(RunError::Usage(format!(
+                "weir does not write .{extension} files; name a .csv, .tsv, .jsonl or .md file"
+            )));
+        }
+        Ok(OutputFormat::from_path(path).map(Style::Encoded))
+    }
+
+    fn print_stats(&self, report: &Report) {
+        let seconds = self.began.elapsed().as_secs_f64();
+        let (records, megabytes) = (report.records as f64, report.bytes as f64 / 1e6);
+        let count = message::count(report.records, "record");
+        message::note("read", format!("{count}, {megabytes:.1} MB"));
+        let compiling = report.compile_time.as_secs_f64();
+        let time = format!("{seconds:.3} s, of which {compiling:.3} s compiling");
+        message::note("time", time);
+        let (rate, bandwidth) = (records / seconds, megabytes / seconds);
+        message::note("rate", format!("{rate:.0} records/s, {bandwidth:.0} MB/s"));
+        let share = 100.0 * report.speculated as f64 / records.max(1.0);
+        message::note("fast path", format!("{share:.1}% of records"));
+        if let Some(bytes) = machine::peak_memory() {
+            message::note("peak memory", format!("{:.1} MB", bytes as f64 / 1e6));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! From SQL to a [`Query`]: bind, optimise, lower, and hand the program to the JIT.
+
+mod catalog;
+mod describe;
+mod error;
+mod explain;
+mod jit;
+
+use weir_frontend::Bound;
+use weir_runtime::source::Input;
+
+pub use error::Error;
+
+use crate::RunError;
+use crate::run::{Code, Inputs, Options, Query};
+use catalog::Sources;
+use jit::Compiled;
+
+/// Gathers what a [`Query`] needs.
+///
+/// A source reads the inputs that are bound to its name; else the path that the SQL gives it; else
+/// the unnamed inputs; else the fallback. Only one source can take the last two, and an input that
+/// no source reads is an error.
+#[must_use]
+pub struct Builder {
+    sql: String,
+    inputs: Inputs,
+    options: Options,
+    plan_settings: weir_frontend::Settings,
+}
+
+impl Query {
+    /// Starts a query from a script: any declarations, and then what to run.
+    pub fn builder(sql: impl Into<String>) -> Builder {
+        Builder {
+            sql: sql.into(),
+            inputs: Inputs::default(),
+            options: Options::default(),
+            plan_settings: weir_frontend::Settings::default(),
+        }
+    }
+}
+
+impl Builder {
+    /// Adds an input for the one source that has no other.
+    pub fn input(self, input: Input) -> Self {
+        self.inputs([input])
+    }
+
+    /// Adds several such inputs, to be read in order.
+    pub fn inputs(mut self, inputs: impl IntoIterator<Item = Input>) -> Self {
+        self.inputs.unnamed.extend(inputs);
+        self
+    }
+
+    /// Adds inputs for the source called `name`, in any case.
+    pub fn bind(mut self, name: &str, inputs: impl IntoIterator<Item = Input>) -> Self {
+        self.inputs.add_named(name, inputs);
+        self
+    }
+
+    /// Opens the input of a source that is left with none, given its name.
+    pub fn fallback(
+        mut self,
+        open: impl FnOnce(&str) -> Result<Input, RunError> + Send + 'static,
+    ) -> Self {
+        self.inputs.fallback = Some(Box::new(open));
+        self
+    }
+
+    /// Lets the SQL read any file that it names, as in `FROM 'logs/*.jsonl'`.
+    pub fn allow_files(mut self) -> Self {
+        self.inputs.allow_files = true;
+        self
+    }
+
+    /// Replaces the options.
+    pub fn options(mut self, options: Options) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// The column or expression that is event time, in each source that does not declare one.
+    pub fn time(mut self, expression: impl Into<String>) -> Self {
+        self.plan_settings.time = Some(expression.into());
+        self
+    }
+
+    /// Keeps only the rows at or after this time.
+    pub fn since(mut self, time: impl Into<String>) -> Self {
+        self.plan_settings.since = Some(time.into());
+        self
+    }
+
+    /// Keeps only the rows before this time.
+    pub fn until(mut self, time: impl Into<String>) -> Self {
+        self.plan_settings.until = Some(time.into());
+        self
+    }
+
+    /// Samples the inputs and plans the query. On a pipe this waits for the first line.
+    ///
+    /// ```
+    /// use weir::{Error, Input, Query};
+    ///
+    /// let sql = "SELECT levle FROM log";
+    /// let input = Input::from_reader("log.csv", "level\ninfo\n".as_bytes());
+    /// let Err(Error::Query(fault)) = Query::builder(sql).input(input).prepare() else {
+    ///     panic!("there is no such column");
+    /// };
+    /// assert_eq!(&sql[fault.span.range()], "levle");
+    /// ```
+    pub fn prepare(self) -> Result<Query, Error> {
+        let settings = self.options.settings()?;
+        let mut sources = Sources::new(self.inputs, &self.options, &settings.calendar);
+        let bound = weir_frontend::bind(&self.sql, &mut sources, &self.plan_settings);
+        let (bound, opened) = sources.finish(bound)?;
+        let query = match bound {
+            Bound::Query(plan) => Query::of_program(Compiled::new(plan, &opened)?, settings),
+            Bound::Explain(plan) => {
+                Query::of_text("explain", &Compiled::new(plan, &opened)?.explain()?)
+            }
+            Bound::Describe(_, id) => describe::source(&opened[id.index()], &self.plan_settings),
+            Bound::DescribeQuery(plan) => describe::result(&plan),
+        };
+        let warnings = opened.iter().flat_map(|it| it.warnings()).collect();
+        let inputs = opened.into_iter().map(|it| it.inputs).collect();
+        Ok(query.reading(inputs, warnings))
+    }
+}

@@ -1,0 +1,176 @@
+//! A prepared query, and all that running it takes. Nothing here knows of SQL or of the compiler.
+
+mod answer;
+mod inputs;
+mod options;
+mod output;
+mod sink;
+
+use std::fs::Metadata;
+use std::time::Duration;
+
+use weir_ir::program::Program;
+use weir_runtime::engine::{self, Settings, Summary};
+use weir_runtime::kernel::Compiler;
+use weir_runtime::source::Input;
+use weir_runtime::{Error, Result};
+
+pub(crate) use answer::Fact;
+pub(crate) use inputs::Inputs;
+pub use options::Options;
+pub use output::{Column, Output, Row};
+pub use sink::{Consumers, Sink};
+
+/// A query that is bound to its inputs, and ready to run once.
+pub struct Query {
+    outputs: Vec<Output>,
+    warnings: Vec<String>,
+    /// By source.
+    inputs: Vec<Vec<Input>>,
+    work: Work,
+}
+
+enum Work {
+    Program(Box<dyn Code>, Box<Settings>),
+    /// The answer is known already, as that of `DESCRIBE` is.
+    Rows(Vec<Vec<Fact>>),
+    /// The same, but each row is a line of a text.
+    Lines(Vec<Vec<Fact>>),
+}
+
+/// A program with its machine code, wherever that comes from.
+///
+/// # Safety
+/// The kernels of `compiler` are those of `program`.
+pub(crate) unsafe trait Code: Send {
+    fn program(&self) -> &Program;
+
+    fn compiler(&self) -> &dyn Compiler;
+
+    fn explain(&self) -> Result<String>;
+
+    fn compile_time(&self) -> Duration;
+}
+
+/// What a finished run came to.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The bytes read.
+    pub bytes: u64,
+    /// The records read, rejects included.
+    pub records: u64,
+    /// The records that matched a learned layout, and so took the fast path.
+    pub speculated: u64,
+    /// The rejects, and the values reported as if they were.
+    pub rejects: u64,
+    /// The time spent generating machine code.
+    pub compile_time: Duration,
+}
+
+impl Report {
+    fn new(summary: Summary, compile_time: Duration) -> Self {
+        Self {
+            bytes: summary.bytes,
+            records: summary.records,
+            speculated: summary.speculated,
+            rejects: summary.rejects,
+            compile_time,
+        }
+    }
+}
+
+impl Query {
+    pub(crate) fn of_program(code: impl Code + 'static, settings: Settings) -> Self {
+        let outputs = Output::all_of(code.program());
+        Self::new(outputs, Work::Program(Box::new(code), Box::new(settings)))
+    }
+
+    pub(crate) fn of_rows(columns: &[(&str, weir_ir::Type)], rows: Vec<Vec<Fact>>) -> Self {
+        Self::new(vec![Output::of_columns(columns)], Work::Rows(rows))
+    }
+
+    pub(crate) fn of_text(name: &str, text: &str) -> Self {
+        let lines = text.lines().map(|line| vec![Fact::Text(line.into())]);
+        let output = Output::of_columns(&[(name, weir_ir::Type::Varchar)]);
+        Self::new(vec![output], Work::Lines(lines.collect()))
+    }
+
+    fn new(outputs: Vec<Output>, work: Work) -> Self {
+        Self {
+            outputs,
+            warnings: Vec::new(),
+            inputs: Vec::new(),
+            work,
+        }
+    }
+
+    pub(crate) fn reading(self, inputs: Vec<Vec<Input>>, warnings: Vec<String>) -> Self {
+        Self {
+            inputs,
+            warnings,
+            ..self
+        }
+    }
+
+    /// The results, in the order in which [`run`](Self::run) takes their sinks.
+    pub fn outputs(&self) -> &[Output] {
+        &self.outputs
+    }
+
+    /// What is doubtful about the query, and does not stop it from running.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether the rows are the lines of a text, as those of `EXPLAIN` are.
+    pub fn gives_text(&self) -> bool {
+        matches!(self.work, Work::Lines(_))
+    }
+
+    /// Whether the file that `metadata` describes is an input, under any name.
+    pub fn reads(&self, metadata: &Metadata) -> bool {
+        let mut inputs = self.inputs.iter().flatten();
+        inputs.any(|input| input.is_file(metadata))
+    }
+
+    /// What `EXPLAIN` prints: the plan, the pipelines, the learned layouts and the generated code.
+    pub fn explain(&self) -> Result<String> {
+        match &self.work {
+            Work::Program(code, _) => code.explain(),
+            _ => Err(Error::Usage(
+                "DESCRIBE and EXPLAIN have no plan of their own".into(),
+            )),
+        }
+    }
+
+    /// Reads the inputs to their end, on this thread and as many more as the options allow.
+    ///
+    /// ```
+    /// use weir::{OutputFormat, Query, Sink};
+    ///
+    /// let mut csv = Vec::new();
+    /// let query = Query::builder("SELECT 7 / 2 AS half").prepare()?;
+    /// query.run(Sink::writer(&mut csv, OutputFormat::Csv))?;
+    /// assert_eq!(csv, b"half\n3.5\n");
+    /// # Ok::<(), weir::Error>(())
+    /// ```
+    pub fn run<'a>(self, consumers: impl Into<Consumers<'a>>) -> Result<Report> {
+        let consumers = consumers.into().connect(&self.outputs)?;
+        match self.work {
+            Work::Program(code, settings) => {
+                let (program, compiler) = (code.program(), code.compiler());
+                // SAFETY: that the two belong together is the contract of `Code`.
+                let summary =
+                    unsafe { engine::run(program, compiler, self.inputs, &settings, consumers) }?;
+                Ok(Report::new(summary, code.compile_time()))
+            }
+            Work::Rows(rows) | Work::Lines(rows) => {
+                for sink in consumers.sinks {
+                    answer::deliver(&rows, sink)?;
+                }
+                Ok(Report::default())
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The shape of a query's results, and one row of them.
+
+use std::ops::Index;
+
+use weir_ir::program::Program;
+use weir_ir::{ColumnId, OutputColumn, Type};
+use weir_runtime::value::Value;
+
+/// One result of a query.
+#[derive(Clone, Debug)]
+pub struct Output {
+    target: Option<String>,
+    columns: Vec<Column>,
+    /// The place of each column among a row's cells. The other cells hold late keys.
+    places: Vec<usize>,
+    pub(super) cells: Vec<OutputColumn>,
+}
+
+/// A column of a result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Column {
+    /// Unique within its output.
+    pub name: String,
+    /// [`Type::Any`] if it is inferred, and each value has a type of its own.
+    pub ty: Type,
+}
+
+impl Output {
+    pub(crate) fn all_of(program: &Program) -> Vec<Self> {
+        let ty = |column: ColumnId| program.columns[column.index()].ty;
+        let outputs = program.outputs.iter().cloned();
+        outputs
+            .map(|output| Self::new(output.target, output.columns, ty))
+            .collect()
+    }
+
+    pub(super) fn of_columns(columns: &[(&str, Type)]) -> Self {
+        let cells = std::iter::zip(0.., columns).map(|(id, (name, _))| OutputColumn {
+            name: (*name).to_owned(),
+            column: ColumnId(id),
+            spread: false,
+        });
+        Self::new(None, cells.collect(), |id| columns[id.index()].1)
+    }
+
+    fn new(
+        target: Option<String>,
+        cells: Vec<OutputColumn>,
+        ty: impl Fn(ColumnId) -> Type,
+    ) -> Self {
+        let places: Vec<_> = (0..cells.len()).filter(|&at| !cells[at].spread).collect();
+        let column = |&at: &usize| Column {
+            name: cells[at].name.clone(),
+            ty: ty(cells[at].column),
+        };
+        Self {
+            target,
+            columns: places.iter().map(column).collect(),
+            places,
+            cells,
+        }
+    }
+
+    /// The name after `INSERT INTO`, or `None` for a `SELECT`.
+    pub fn target(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
+    /// The columns, in order.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+}
+
+/// One row of a result. `row[0]` is the value of its first column.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    pub(super) output: &'a Output,
+    pub(super) cells: &'a [Value<'a>],
+}
+
+impl<'a> Row<'a> {
+    /// The value of the column called `name`, if there is one.
+    pub fn get(self, name: &str) -> Option<Value<'a>> {
+        let index = self.output.columns.iter().position(|it| it.name == name)?;
+        Some(self[index])
+    }
+
+    /// A value for each column, in order.
+    pub fn values(self) -> impl ExactSizeIterator<Item = Value<'a>> {
+        self.output.places.iter().map(move |&at| self.cells[at])
+    }
+
+    /// For each `*` that met keys which the sample lacked, a JSON object of them.
+    pub fn late_keys(self) -> impl Iterator<Item = &'a str> {
+        std::iter::zip(&self.output.cells, self.cells).filter_map(|(cell, value)| match value {
+            Value::Json(object) if cell.spread => Some(*object),
+            _ => None,
+        })
+    }
+}
+
+impl<'a> Index<usize> for Row<'a> {
+    type Output = Value<'a>;
+
+    fn index(&self, column: usize) -> &Value<'a> {
+        &self.cells[self.output.places[column]]
+    }
+}
