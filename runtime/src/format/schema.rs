@@ -21,7 +21,7 @@ const QUORUM: usize = 100;
 /// The usual names of event time, the likeliest first, in lower case and without `_`, `-` or ` `.
 const TIME_NAMES: &str = "rowtime ts timestamp @timestamp @t time datetime eventtime \
     eventtimestamp logtime realtimetimestamp timelocal timeiso8601 timemillis timestampms \
-    timeunixnano asctime t date epoch unixtime createdat created";
+    timeunixnano asctime t date epoch msec unixtime createdat created";
 
 /// The usual names of a level, written in the same way. Keys that lead to it are joined by dots.
 const LEVEL_NAMES: &str = "level lvl loglevel log.level levelname @l @level severity severitytext \

@@ -23,6 +23,7 @@ pub(super) struct Stream {
     pub head: io::Cursor<Vec<u8>>,
     /// Whether the head has been read.
     begun: bool,
+    patience: Duration,
     ended: bool,
     /// It is read through layers, whose errors are about the data.
     is_peeled: bool,
@@ -44,6 +45,7 @@ impl Stream {
             descriptor,
             head: io::Cursor::default(),
             begun: false,
+            patience: HEAD_PATIENCE,
             ended: false,
             is_peeled: false,
             fault: None,
@@ -53,6 +55,9 @@ impl Stream {
     /// The lines inside this stream's layers, which a thread takes off.
     pub fn peeled(self, peeler: Peeler) -> io::Result<Self> {
         let is_live = self.descriptor.is_some();
+        // A pipe that has been waited for once is not waited for again.
+        let is_slow = !self.ended && self.head.get_ref().len() < HEAD_BYTES;
+        let patience = HEAD_PATIENCE / if is_slow { 25 } else { 1 };
         let open = move || peeler.peel(Box::new(self), is_live);
         if !is_live {
             return Ok(Self::of_layers(adapt::ahead(open)?));
@@ -60,6 +65,7 @@ impl Stream {
         let (reader, descriptor) = adapt::live(open)?;
         Ok(Self {
             descriptor: Some(Arc::new(descriptor)),
+            patience,
             ..Self::of_layers(reader)
         })
     }
@@ -80,7 +86,7 @@ impl Stream {
                 self.is_ready(deadline.map(|at| at.saturating_duration_since(Instant::now())))?;
                 len += self.read_ready(&mut bytes[len..])?;
                 if deadline.is_none() && bytes[..len].contains(&b'\n') {
-                    deadline = Some(Instant::now() + HEAD_PATIENCE);
+                    deadline = Some(Instant::now() + self.patience);
                 }
             }
             bytes.truncate(len);
