@@ -5,13 +5,13 @@
 
 mod access;
 mod csv;
-mod date_order;
 mod detect;
 pub(crate) mod escape;
 mod flat;
 mod grammar;
 pub(crate) mod json;
 mod line;
+mod local_date;
 mod logfmt;
 mod pattern;
 mod pieces;
@@ -32,12 +32,12 @@ use std::sync::Arc;
 use weir_ir::layout::Layout;
 use weir_ir::{Field, Schema, SchemaColumn};
 
-pub use date_order::date_ambiguity;
 pub(crate) use detect::decided;
 pub use detect::detect;
 pub use escape::unescape;
 pub use json::skip_json;
 pub(crate) use line::BOM;
+pub use local_date::date_ambiguity;
 pub use schema::merge_schemas;
 pub(crate) use stamped::is_level;
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use weir_ir::{Guess, Kind, Path, Schema, SchemaColumn};
 
-use super::date_order::date_ambiguity;
+use super::local_date::date_ambiguity;
 use super::tally::Tally;
 use super::untyped::{Notation, boolean};
 use crate::time::Calendar;
@@ -33,6 +33,9 @@ const PLAIN_TIME_NAMES: [&str; 4] = ["rowtime", "ts", "timestamp", "time"];
 /// From the seconds of 1973 to today's nanoseconds. A shorter number is more likely a duration.
 const EPOCH_DIGITS: RangeInclusive<usize> = 9..=19;
 
+/// The years 2000 to 2050 as spreadsheets count days. As seconds they would all be in 1970.
+const SERIAL_DAYS: RangeInclusive<u32> = 36_526..=54_789;
+
 /// Calls `record` on the text from each surveyed record on. It returns that record's length.
 pub fn each_surveyed<'a>(text: &'a str, mut record: impl FnMut(&'a str) -> usize) {
     let mut at = 0;
@@ -49,6 +52,7 @@ pub fn each_surveyed<'a>(text: &'a str, mut record: impl FnMut(&'a str) -> usize
 pub struct Votes {
     guesses: Tally<Guess>,
     epochs: usize,
+    serial_days: usize,
     dates: usize,
     /// Some value was digits such as `010`, so the column holds codes, and not amounts.
     leading_zero: bool,
@@ -78,6 +82,8 @@ impl Votes {
     pub fn add_number(&mut self, text: &str) {
         if !self.is_settled() {
             let whole_digits = text.bytes().take_while(u8::is_ascii_digit).count();
+            let days = text[..whole_digits].parse();
+            self.serial_days += usize::from(days.is_ok_and(|it| SERIAL_DAYS.contains(&it)));
             self.epochs += usize::from(EPOCH_DIGITS.contains(&whole_digits));
             self.guesses.add(Guess::Number);
         }
@@ -180,6 +186,7 @@ fn time_column(columns: &[(Path, Votes)]) -> Option<&Path> {
             Guess::Number if usual.is_some() && votes.is_most(votes.epochs) => 0,
             Guess::Timestamp => 1,
             Guess::Text if votes.is_most(votes.dates) && !has_time_of_day => 2,
+            Guess::Number if votes.serial_days == votes.guesses.total() => return None,
             Guess::Number if path.len() == 1 && PLAIN_TIME_NAMES.contains(&name.as_str()) => 3,
             _ => return None,
         };

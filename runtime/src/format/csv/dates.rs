@@ -1,23 +1,26 @@
-//! Finds the columns that hold dates with the year last, and whether their day comes first.
+//! Works out whether the day or the month comes first in a file's dates.
 
 use super::Csv;
 use crate::format::Decoded;
-use crate::format::date_order::{DateOrder, YearLast};
+use crate::format::local_date::{DateOrder, LocalDate};
 
-/// For each of `columns`, the order that some date in `records` proves and none disproves. One
-/// program wrote them all, so a column with no proof of its own follows the others.
-pub fn orders(csv: &Csv, columns: &[usize], records: &[u8]) -> Vec<(usize, DateOrder)> {
+/// Those of `columns` whose dates in `records` are all beyond doubt, each with the order that some
+/// date proves and none disproves. A column with no proof of its own follows the others.
+pub fn orders(csv: &Csv, columns: &[usize], records: &[u8]) -> Vec<(usize, Option<DateOrder>)> {
     let text = String::from_utf8_lossy(if columns.is_empty() { &[] } else { records });
-    let (mut rest, mut cells, mut proved) = (&*text, Vec::new(), Vec::new());
+    let (mut rest, mut cells) = (&*text, Vec::new());
+    let (mut proved, mut doubtful) = (Vec::new(), vec![false; csv.names.len()]);
     while !rest.is_empty() {
         let (len, decoded) = csv.read(rest, &mut cells);
         for &column in columns.iter().filter(|_| decoded == Decoded::Row) {
-            let order = YearLast::read(cells[column].spelling(rest).raw).and_then(YearLast::order);
-            proved.extend(
-                order
-                    .map(|order| (column, order))
-                    .filter(|it| !proved.contains(it)),
-            );
+            if let Some(date) = LocalDate::read(cells[column].spelling(rest).raw) {
+                doubtful[column] |= date.order().is_none();
+                proved.extend(
+                    date.proof()
+                        .map(|order| (column, order))
+                        .filter(|it| !proved.contains(it)),
+                );
+            }
         }
         rest = &rest[len..];
     }
@@ -29,8 +32,8 @@ pub fn orders(csv: &Csv, columns: &[usize], records: &[u8]) -> Vec<(usize, DateO
             .map(|it| it.1);
         orders.next().filter(|&first| orders.all(|it| it == first))
     };
-    columns
-        .iter()
-        .filter_map(|&column| Some((column, order_of(column)?)))
+    let orders = columns.iter().map(|&column| (column, order_of(column)));
+    orders
+        .filter(|&(column, order)| order.is_some() || !doubtful[column])
         .collect()
 }

@@ -4,9 +4,9 @@ use weir_ir::Reading;
 
 use super::Csv;
 use super::split::{Cell, End, split};
-use crate::format::date_order::YearLast;
 use crate::format::escape::Spelling;
 use crate::format::flat::{Columns, Selection};
+use crate::format::local_date::LocalDate;
 use crate::format::{Decoded, Decoder, line};
 use crate::row::RowBuilder;
 use crate::value::Value;
@@ -58,11 +58,12 @@ impl Csv {
         scratch: &'a mut String,
     ) -> &'a str {
         if let Some(&(_, order)) = self.dates.iter().find(|it| it.0 == column)
-            && let Some(date) = YearLast::read(cell.raw)
+            && let Some(date) = LocalDate::read(cell.raw)
         {
             scratch.clear();
-            date.write_year_first(order, scratch);
-            return scratch;
+            if date.write(order, scratch).is_some() {
+                return scratch;
+            }
         }
         cell.text(scratch)
     }

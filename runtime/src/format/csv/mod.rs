@@ -14,8 +14,8 @@ use weir_ir::{Field, Schema, SchemaColumn};
 pub use sniff::{Hints, is_delimiter, made_unique, sniff};
 
 use self::decode::CsvDecoder;
-use super::date_order::DateOrder;
 use super::flat::{self, Selection};
+use super::local_date::DateOrder;
 use super::schema::{self, Votes};
 use super::untyped::Notation;
 use super::{Decoded, Decoder, Format};
@@ -25,8 +25,8 @@ use crate::time::Calendar;
 pub struct Csv {
     delimiter: u8,
     notation: Notation,
-    /// The columns whose dates have the year last, in a known order. They are read year first.
-    dates: Vec<(usize, DateOrder)>,
+    /// The columns whose dates are read as in ISO 8601, each with any order that they are known to have.
+    dates: Vec<(usize, Option<DateOrder>)>,
     /// Spaces around an unquoted field are not part of it.
     padded: bool,
     /// Unique, and in the file's order.

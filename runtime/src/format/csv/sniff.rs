@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use super::split::{Cell, End, split};
 use super::{Csv, dates, numbers};
-use crate::format::date_order::YearLast;
 use crate::format::flat::position;
 use crate::format::line;
+use crate::format::local_date::LocalDate;
 use crate::format::tally::Tally;
 use crate::format::untyped::Notation;
 use crate::value::Value;
@@ -71,11 +71,7 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
     };
     let first_row = rows.first().map_or(start, |first| first.range.start);
     let skip = header.map_or(first_row, |header| header.range.end);
-    csv.dates = dates::orders(
-        &csv,
-        &year_last_columns(body, csv.names.len()),
-        &head[skip..],
-    );
+    csv.dates = dates::orders(&csv, &date_columns(body, csv.names.len()), &head[skip..]);
     Sniffed {
         skip,
         convincing: stated.is_some() || is_convincing(titles, rows, has_header, hints),
@@ -85,11 +81,13 @@ pub fn sniff(head: &[u8], hints: &Hints) -> Sniffed {
 }
 
 /// The columns in which most values are dates such as `03/04/2026`.
-fn year_last_columns(body: &[Record], width: usize) -> Vec<usize> {
+fn date_columns(body: &[Record], width: usize) -> Vec<usize> {
     let has_dates = |&column: &usize| {
         let cells = body.iter().filter_map(|record| record.cells.get(column));
         let values = cells.filter(|cell| !is_null_marker(cell));
-        let dates: Tally<_> = values.map(|it| YearLast::read(it).is_some()).collect();
+        let dates: Tally<_> = values
+            .map(|it| LocalDate::read(it).is_some_and(|it| !it.is_plain_time()))
+            .collect();
         dates.count(true) > dates.count(false)
     };
     (0..width).filter(has_dates).collect()

@@ -2,6 +2,7 @@
 //!
 //! Each layer is recognised by the first bytes that the one outside it gives, and is a [`Read`].
 
+mod colour;
 mod container;
 mod json;
 mod pump;
@@ -23,7 +24,7 @@ pub(super) type Bytes = Box<dyn Read + Send>;
 const PEEK_BYTES: usize = 64 << 10;
 
 /// Enough for an archive in an archive around each other kind, and an end to one that holds itself.
-const MOST_LAYERS: usize = 6;
+const MOST_LAYERS: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Layer {
@@ -33,6 +34,7 @@ enum Layer {
     Xz,
     Utf16,
     CarriageReturns,
+    Colours,
     Container(Wrapper),
     /// One array of records, or records that are indented.
     Json,
@@ -60,6 +62,7 @@ impl Layer {
             Self::Xz => Box::new(lzma_rust2::XzReader::new(buffered(bytes), true)),
             Self::Utf16 => Box::new(encoding_rs_io::DecodeReaderBytes::new(bytes)),
             Self::CarriageReturns => Box::new(Rewritten::new(bytes, rewrite::Returns::default())),
+            Self::Colours => Box::new(Rewritten::new(bytes, colour::Colours::default())),
             Self::Container(wrapper) => Box::new(Rewritten::new(bytes, Unwrapper::new(wrapper))),
             Self::Json => Box::new(Rewritten::new(bytes, Flattener::default())),
         })
@@ -75,6 +78,7 @@ pub(super) fn is_encoded(head: &[u8]) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Peeler {
     containers: bool,
+    colours: bool,
     json: bool,
 }
 
@@ -88,6 +92,7 @@ impl Peeler {
         };
         Ok(Self {
             containers,
+            colours: containers && !matches!(decided, Some("pattern" | "log_format")),
             json: matches!(decided, None | Some("json")),
         })
     }
@@ -102,6 +107,7 @@ impl Peeler {
         let wrapper = || Wrapper::of(text).filter(|_| self.containers);
         Layer::by_magic(head)
             .or_else(|| rewrite::has_lone_returns(text).then_some(Layer::CarriageReturns))
+            .or_else(|| (self.colours && colour::hide_structure(text)).then_some(Layer::Colours))
             .or_else(|| wrapper().map(Layer::Container))
             .or_else(|| (self.json && json::is_spread(text)).then_some(Layer::Json))
     }
@@ -113,6 +119,7 @@ impl Peeler {
             let layer = self.outermost(&head);
             bytes = Box::new(Cursor::new(head).chain(rest));
             let Some(layer) = layer else { break };
+            self.colours &= layer != Layer::Colours;
             self.json &= layer != Layer::Json;
             self.containers &= !matches!(layer, Layer::Json | Layer::Container(_));
             bytes = layer

@@ -157,6 +157,14 @@ fn container_wrappers() {
 }
 
 #[test]
+fn colour_codes() {
+    check("\x1b[36mweb-1  | \x1b[0mup \x1b[2J\n", "up \x1b[2J\n");
+    check("10:00:00 \x1b[1;32mINFO\x1b[m up\n", "10:00:00 INFO up\n");
+    check("a=\x1b[31mred\n", "a=\x1b[31mred\n");
+    check("\x1b[31mred\n", "\x1b[31mred\n");
+}
+
+#[test]
 fn a_wrapped_line_on_a_live_pipe_does_not_wait_for_the_next() {
     let (input, mut writer) = pipe();
     let mut reader = Reader::new(&Source::default(), vec![input]);
