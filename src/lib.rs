@@ -34,3 +34,7 @@ pub use weir_runtime::engine::{Speculation, Stopper};
 pub use weir_runtime::source::Input;
 pub use weir_runtime::value::Value;
 pub use weir_runtime::{Error as RunError, Reject, RejectedRecord};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct ManualPage;

@@ -111,10 +111,14 @@ impl Builder {
     /// assert_eq!(&sql[fault.span.range()], "levle");
     /// ```
     pub fn prepare(self) -> Result<Query, Error> {
-        let settings = self.options.settings()?;
+        let mut settings = self.options.settings()?;
         let mut sources = Sources::new(self.inputs, &self.options, &settings.calendar);
         let bound = weir_frontend::bind(&self.sql, &mut sources, &self.plan_settings);
         let (bound, opened) = sources.finish(bound)?;
+        let last_change = opened.iter().filter_map(|it| it.sample.modified()).max();
+        if let (None, Some(time)) = (self.options.year, last_change) {
+            settings.calendar = settings.calendar.with_last_change(time);
+        }
         let query = match bound {
             Bound::Query(plan) => Query::of_program(Compiled::new(plan, &opened)?, settings),
             Bound::Explain(plan) => {
