@@ -10,7 +10,7 @@ use crate::{Input, Options, OutputFormat, RunError, Speculation};
 
 #[derive(Args)]
 pub struct RunArguments {
-    /// The inputs' format: json, csv, tsv, access or text [default: detected]
+    /// The inputs' format, such as json, csv, logfmt, access, syslog or text [default: detected]
     #[arg(long, help_heading = "Input")]
     format: Option<String>,
 

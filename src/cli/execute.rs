@@ -84,17 +84,18 @@ impl<'a> Execution<'a> {
         let rejects_file = rejects_file.map(|it| it.open()).transpose()?;
         let mut rejects = Rejects::new(rejects_file, arguments.strict, stopper.clone());
         let consumers = Consumers::new(sinks).stopper(stopper.clone());
+        let is_finite = query.input_bytes().is_some();
         self.interrupts.start_run();
         let report = query.run(consumers.on_reject(|reject| rejects.add(reject)));
 
-        let Unfinished {
-            tables,
-            replacements,
-        } = unfinished;
-        let shown = (tables.into_iter()).try_for_each(|table| table.finish(report.is_ok()));
+        let shown =
+            (unfinished.tables.into_iter()).try_for_each(|table| table.finish(report.is_ok()));
         let report = report.and_then(|report| shown.map(|()| report))?;
         let has_lost_records = rejects.finish()?;
-        (replacements.into_iter()).try_for_each(Replacement::commit)?;
+        (unfinished.replacements.into_iter()).try_for_each(Replacement::commit)?;
+        if is_finite && self.interrupts.has_come() {
+            message::warning("interrupted: the result covers only what had been read");
+        }
         if arguments.stats {
             self.print_stats(&report);
         }

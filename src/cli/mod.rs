@@ -14,7 +14,7 @@ mod table;
 
 use std::fs;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
@@ -126,7 +126,9 @@ impl QueryArguments {
     }
 
     fn builder(&self, sql: &str) -> Result<Builder, RunError> {
-        let mut builder = Query::builder(sql).allow_files().fallback(standard_input);
+        let holds_query = self.file.as_deref() == Some(Path::new("-"));
+        let fallback = move |source: &str| standard_input(source, holds_query);
+        let mut builder = Query::builder(sql).allow_files().fallback(fallback);
         // After `-f`, what looks like the query is the first input.
         let first = self.query.iter().filter(|_| self.file.is_some());
         for argument in first.chain(&self.inputs) {
@@ -142,11 +144,15 @@ impl QueryArguments {
     }
 }
 
-fn standard_input(source: &str) -> Result<Input, RunError> {
-    if io::stdin().is_terminal() {
-        return Err(RunError::Usage(format!(
-            "`{source}` has no input; name a file after the query, or pipe one in"
-        )));
-    }
-    Input::stdin()
+fn standard_input(source: &str, holds_query: bool) -> Result<Input, RunError> {
+    let advice = if holds_query {
+        "standard input held the query, so name a file"
+    } else if io::stdin().is_terminal() {
+        "name a file after the query, or pipe one in"
+    } else {
+        return Input::stdin();
+    };
+    Err(RunError::Usage(format!(
+        "`{source}` has no input; {advice}"
+    )))
 }

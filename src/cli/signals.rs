@@ -27,6 +27,7 @@ pub struct Interrupts {
 #[derive(Default)]
 struct State {
     is_running: bool,
+    is_interrupted: bool,
     temporary_files: Vec<PathBuf>,
 }
 
@@ -46,6 +47,10 @@ impl Interrupts {
         self.state().is_running = true;
     }
 
+    pub fn has_come(&self) -> bool {
+        self.state().is_interrupted
+    }
+
     pub fn remove_if_killed(&self, path: &Path) {
         self.state().temporary_files.push(path.into());
     }
@@ -58,6 +63,7 @@ impl Interrupts {
         let mut signals = signals.forever();
         let Some(first) = signals.next() else { return };
         let stopped = Instant::now();
+        self.state().is_interrupted = true;
         self.stopper.stop();
         if !self.state().is_running {
             thread::sleep(START_PATIENCE);

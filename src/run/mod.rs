@@ -134,6 +134,11 @@ impl Query {
         inputs.any(|input| input.is_file(metadata))
     }
 
+    /// The size of all the inputs, unless one is a stream.
+    pub fn input_bytes(&self) -> Option<u64> {
+        self.inputs.iter().flatten().map(Input::size).sum()
+    }
+
     /// What `EXPLAIN` prints: the plan, the pipelines, the learned layouts and the generated code.
     pub fn explain(&self) -> Result<String> {
         match &self.work {

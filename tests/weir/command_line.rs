@@ -37,6 +37,7 @@ fn inputs() {
         ("weir 'SELECT 1 FROM t' none.csv", 1, "", "none.csv: No such file"),
         ("weir \"SELECT 1 FROM 'none.csv'\"", 1, "", "none.csv: No such file"),
         ("weir 'SELECT 1 FROM t' '*.none'", 1, "", "no file matches"),
+        ("echo 'SELECT n FROM t' | weir -f -", 2, "", "held the query"),
         ("weir -f none.sql", 1, "", "none.sql"),
         ("weir a.csv", 2, "", "the query comes first"),
         ("weir 'SELECT 1' a.csv", 2, "", "does not read a.csv"),
@@ -163,11 +164,10 @@ fn a_signal_is_the_end_of_input() {
 }
 
 #[test]
-fn a_name_that_a_pipe_never_brings_is_a_warning_and_then_an_error() {
+fn a_name_that_a_pipe_has_not_brought_is_a_warning_at_once() {
     let (folder, records) = (Folder::new(), "{\"level\":\"info\"}\n");
     let mut child = start_on_pipe(&folder, &["SELECT levle FROM t"], records);
     let warning = next_line(child.stderr.as_mut().unwrap());
     assert!(warning.contains("no column `levle`; did you mean `level`?"));
-    let Outcome { status, stderr, .. } = child.wait_with_output().unwrap().into();
-    assert_eq!(status, Some(2), "{stderr}");
+    child.wait().unwrap();
 }

@@ -6,7 +6,6 @@ use std::num::NonZeroUsize;
 use fastrand::Rng;
 use weir::{Consumers, Input, Options, OutputFormat, Query, Report, Sink, Speculation};
 
-const SEEDS: u64 = 12;
 const LINES: usize = 400;
 
 const NUMBERS: &str = "0 -0 7 -12 1234567 12345678 123456789012 9223372036854775807 \
@@ -53,7 +52,7 @@ fn access() {
 }
 
 fn check(name: &str, header: &str, line: fn(&mut Rng, usize) -> String, queries: &[&str]) {
-    for seed in 0..SEEDS {
+    for seed in crate::seeds(24) {
         let rng = &mut Rng::with_seed(seed);
         let mut text = Vec::from(header);
         for index in 0..LINES {

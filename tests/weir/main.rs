@@ -7,3 +7,8 @@ mod golden;
 mod manual;
 mod model;
 mod program;
+
+/// The seeds of a property test: `usual` of them, or as many as `SEEDS` asks for.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
+}

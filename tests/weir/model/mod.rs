@@ -11,11 +11,9 @@ use fastrand::Rng;
 use expression::{Expression, Sort};
 use table::{Datum, Table};
 
-const SEEDS: u64 = 48;
-
 #[test]
 fn expressions() {
-    for seed in 0..SEEDS {
+    for seed in crate::seeds(80) {
         let rng = &mut Rng::with_seed(seed);
         let table = Table::random(rng);
         let filter = Expression::random(rng, Sort::Truth, 2);
@@ -40,7 +38,7 @@ fn expressions() {
 
 #[test]
 fn aggregates() {
-    for seed in 0..SEEDS {
+    for seed in crate::seeds(80) {
         let rng = &mut Rng::with_seed(seed);
         let table = Table::random(rng);
         let sorts = [Sort::Number, Sort::Truth, Sort::Text];
