@@ -69,7 +69,7 @@ impl Compiler for Jit {
     }
 
     fn state_layout(&self, operator: OperatorId) -> StateLayout {
-        Accumulators::new(self.program.operator(operator).aggregates()).layout
+        Accumulators::new(self.program.operator(operator)).layout
     }
 }
 

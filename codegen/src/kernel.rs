@@ -1,14 +1,17 @@
 //! Compiles the function that answers one [`Request`].
 
+use std::mem::offset_of;
+
 use cranelift::codegen::control::ControlPlane;
 use cranelift::codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift::prelude::*;
-use weir_ir::program::Program;
+use weir_ir::program::{Operator, Program};
 use weir_runtime::kernel::Request;
+use weir_runtime::row::Header;
 use weir_runtime::{Error, Result};
 
 use crate::aggregate::Accumulators;
-use crate::asm::{Asm, Word};
+use crate::asm::{Asm, Label, Word, field};
 use crate::expr::Scope;
 use crate::pipeline;
 
@@ -105,22 +108,57 @@ fn translate(
 }
 
 fn emit<'f>(asm: &'f Asm<'f>, program: &Program, request: Request<'_>) -> Word<'f> {
-    let operator = match request {
+    let operator = program.operator(match request {
         Request::Rows(id) => return pipeline::emit(asm, program, program.pipeline(id), None),
         Request::Scan(id, layout) => {
             return pipeline::emit(asm, program, program.pipeline(id), Some(layout));
         }
-        Request::Merge(operator) | Request::Finish(operator) => operator,
-    };
-    let accumulators = Accumulators::new(program.operator(operator).aggregates());
-    let ([state, other], done) = (asm.arguments(), asm.label());
-    let mut scope = Scope::new(asm, asm.word(0), done);
+        Request::Update(id) | Request::Recount(id, _) | Request::Test(id, _) => id,
+        Request::Merge(id) | Request::Finish(id) => id,
+    });
+    let ([first, second], done, result) = (asm.arguments(), asm.label(), asm.local(0));
+    let accumulators = Accumulators::new(operator);
     match request {
-        Request::Merge(_) => accumulators.merge(&mut scope, state, other),
-        _ => accumulators.finish(&mut scope, state, other),
+        Request::Merge(_) => {
+            accumulators.merge(&mut Scope::new(asm, asm.word(0), done), first, second)
+        }
+        Request::Finish(_) => {
+            accumulators.finish(&mut Scope::new(asm, asm.word(0), done), first, second)
+        }
+        Request::Test(_, index) => {
+            row_scope(operator, first, done)
+                .require(operator.operation.parts().conditions[index], done);
+            result.set(1);
+        }
+        _ => {
+            let mut scope = row_scope(operator, second, done);
+            let (arguments, time) = (
+                accumulators.arguments(&mut scope),
+                second + offset_of!(Header, time),
+            );
+            let enters = if let Request::Recount(_, enters) = request {
+                Some(enters)
+            } else {
+                None
+            };
+            accumulators.change(&mut scope, first, arguments, time.read(), enters);
+        }
     }
     asm.place(done);
-    asm.word(0)
+    result.get()
+}
+
+/// The scope of a row of an operator's first port, and of the context's second row.
+fn row_scope<'f>(operator: &Operator, row: Word<'f>, rejected: Label) -> Scope<'f> {
+    let asm = row.asm();
+    let mut scope = Scope::new(asm, (row + offset_of!(Header, position)).read(), rejected);
+    let second = operator
+        .ports
+        .get(1)
+        .map_or_else(|| operator.operation.defines(), |port| port.columns.clone());
+    scope.bind_row(&second, field!(asm, second_row).read());
+    scope.bind_row(&operator.ports[0].columns, row);
+    scope
 }
 
 pub fn internal(fault: impl ToString) -> Error {

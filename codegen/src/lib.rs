@@ -15,6 +15,7 @@
 mod aggregate;
 mod asm;
 mod expr;
+mod fan_out;
 mod group;
 #[allow(unsafe_code)]
 mod jit;

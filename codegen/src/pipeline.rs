@@ -3,15 +3,16 @@
 use std::mem::offset_of;
 
 use weir_ir::layout::Layout;
-use weir_ir::program::{End, Pipeline, Program, Step};
+use weir_ir::program::{End, Operator, Pipeline, Program, Step};
 use weir_ir::{ColumnId, Expr, Field, Kind, Kinds};
 use weir_runtime::kernel::Helper;
 use weir_runtime::row::Header;
 use weir_runtime::value::Cell;
 
 use crate::aggregate::Accumulators;
-use crate::asm::{Asm, Word, field};
+use crate::asm::{Asm, Flag, Word, field};
 use crate::expr::{Binding, Scope};
+use crate::fan_out::{self, Fan, Probe};
 use crate::group::{canonical, state_of};
 use crate::layout::match_record;
 use crate::val::Val;
@@ -55,7 +56,23 @@ pub fn emit<'f>(
             )
         }
     };
-    Body { scope, program }.emit(pipeline);
+    let header = |offset, bytes, of_record| {
+        layout.map_or_else(
+            || (input + start + offset).read_bytes(bytes),
+            |_| asm.word(of_record),
+        )
+    };
+    let (weight, time) = (
+        header(offset_of!(Header, weight), 4, 1),
+        header(offset_of!(Header, time), 8, 0),
+    );
+    Body {
+        scope,
+        program,
+        weight,
+        time,
+    }
+    .emit(pipeline);
     asm.place(next_row);
     offset.set(end);
     asm.goto(top);
@@ -73,40 +90,89 @@ fn line<'f>(start: Word<'f>, len: Word<'f>) -> Val<'f> {
 struct Body<'a, 'f> {
     scope: Scope<'f>,
     program: &'a Program,
+    /// Those of the input row.
+    weight: Word<'f>,
+    time: Word<'f>,
 }
 
 impl<'f> Body<'_, 'f> {
     fn emit(&mut self, pipeline: &Pipeline) {
-        for step in &pipeline.steps {
-            match step {
-                Step::Filter(predicate) => self.scope.require(predicate, self.scope.rejected),
-                Step::Let(column, value) => {
-                    let value = self.scope.value(value);
-                    self.scope.bind(*column, Binding::Value(value));
-                }
-                Step::Clock(column, value) => self.clock(*column, value),
-            }
-        }
+        let fans: Vec<_> = pipeline
+            .steps
+            .iter()
+            .filter_map(|step| self.step(step))
+            .collect();
         match &pipeline.end {
             End::Rows { columns, time, .. } => self.append(columns, *time),
-            End::Group {
-                keys,
-                time,
-                operator,
-            } => {
-                let accumulators = Accumulators::new(self.program.operator(*operator).aggregates());
-                let (time, scope) = (self.time(*time), &mut self.scope);
-                let key = |key: &Expr| {
-                    let value = scope.value(key);
-                    canonical(scope, value, key.ty)
-                };
-                let keys: Vec<_> = keys.iter().map(key).collect();
-                let arguments = accumulators.arguments(scope);
-                let state = state_of(scope, &keys);
-                accumulators.update(scope, state, arguments, time);
+            End::Group { time, operator } => {
+                self.update_group(self.program.operator(*operator), *time)
             }
             End::Nothing => {}
         }
+        fans.into_iter().rev().for_each(Fan::close);
+    }
+
+    fn step(&mut self, step: &Step) -> Option<Fan<'f>> {
+        match step {
+            Step::Filter(predicate) => self.scope.require(predicate, self.scope.rejected),
+            Step::Let(column, value) => {
+                let value = self.scope.value(value);
+                self.scope.bind(*column, Binding::Value(value));
+            }
+            Step::Clock(column, value) => self.clock(*column, value),
+            Step::Unnest(unnest) => return Some(fan_out::unnest(&mut self.scope, unnest)),
+            Step::Probe {
+                lookup,
+                kind,
+                keys,
+                condition,
+            } => {
+                let port = &self.program.operator(*lookup).ports[0];
+                return Probe {
+                    lookup: lookup.0,
+                    port,
+                    kind: *kind,
+                    keys,
+                    condition: condition.as_ref(),
+                }
+                .emit(&mut self.scope);
+            }
+        }
+        None
+    }
+
+    fn update_group(&mut self, operator: &Operator, clock: Option<ColumnId>) {
+        let (accumulators, time, scope) = (
+            Accumulators::new(operator),
+            self.time(clock),
+            &mut self.scope,
+        );
+        let key = |key: &&Expr| {
+            let value = scope.value(key);
+            canonical(scope, value, key.ty)
+        };
+        let keys: Vec<_> = operator.operation.parts().keys[0].iter().map(key).collect();
+        if clock.is_some() {
+            self.reject_if_late(keys[0].bits);
+        }
+        let arguments = accumulators.arguments(&mut self.scope);
+        let state = state_of(&self.scope, &keys);
+        accumulators.update(&mut self.scope, state, arguments, time);
+    }
+
+    fn reject_if_late(&self, time: Word<'f>) {
+        self.reject_if(
+            time.le(field!(self.scope.asm, horizon).read()),
+            Helper::TooLate,
+        );
+    }
+
+    fn reject_if(&self, is_bad: Flag<'f>, reason: Helper) {
+        let asm = self.scope.asm;
+        asm.rarely(is_bad, || {
+            asm.call(reason, &[self.scope.position]);
+            asm.goto(self.scope.rejected);
+        });
     }
 
     fn column(&mut self, column: ColumnId) -> Val<'f> {
@@ -117,15 +183,12 @@ impl<'f> Body<'_, 'f> {
     }
 
     fn time(&mut self, column: Option<ColumnId>) -> Word<'f> {
-        column.map_or(self.scope.asm.word(0), |column| self.column(column).bits)
+        column.map_or(self.time, |column| self.column(column).bits)
     }
 
     fn clock(&mut self, column: ColumnId, value: &Expr) {
         let (asm, time) = (self.scope.asm, self.scope.value(value));
-        asm.rarely(time.is(Kind::Null), || {
-            asm.call(Helper::NoTime, &[self.scope.position]);
-            asm.goto(self.scope.rejected);
-        });
+        self.reject_if(time.is(Kind::Null), Helper::NoTime);
         let (time, earliest, latest) = (
             time.narrowed(Kind::Timestamp),
             field!(asm, earliest),
@@ -138,6 +201,10 @@ impl<'f> Body<'_, 'f> {
 
     fn append(&mut self, columns: &[ColumnId], time: Option<ColumnId>) {
         let asm = self.scope.asm;
+        if time.is_some() {
+            let time = self.time(time);
+            self.reject_if_late(time);
+        }
         let fixed = asm.word(Header::SIZE + columns.len() * Cell::SIZE);
         let size = columns.iter().fold(fixed, |size, &column| {
             let value = self.column(column);
@@ -161,7 +228,7 @@ impl<'f> Body<'_, 'f> {
         let row = field!(asm, out).load();
         field!(asm, out).store(row + size);
         (row + offset_of!(Header, size)).store_32(size);
-        (row + offset_of!(Header, weight)).store_32(1);
+        (row + offset_of!(Header, weight)).store_32(self.weight);
         (row + offset_of!(Header, time)).store(self.time(time));
         (row + offset_of!(Header, position)).store(self.scope.position);
         let used = asm.local(fixed);

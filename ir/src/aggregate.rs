@@ -4,6 +4,7 @@ use crate::{Expr, Parameter, Type};
 
 /// All skip rows whose first argument is NULL, except where noted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Aggregate {
     /// With no argument, counts rows.
     Count,

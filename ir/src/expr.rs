@@ -256,13 +256,23 @@ impl Expr {
 
     /// Whether evaluating it might reject or report the row.
     pub fn can_fail(&self) -> bool {
+        self.walk().any(Self::op_can_fail)
+    }
+
+    fn op_can_fail(&self) -> bool {
         use Function::{Contains, EndsWith, InferNumber, InferTimestamp, StartsWith};
-        self.walk().any(|expr| match expr.op {
-            Op::Cast(mode) => mode != CastMode::Try && expr.ty != Type::Varchar,
+        match self.op {
+            Op::Cast(mode) => mode != CastMode::Try && self.ty != Type::Varchar,
             Op::Call(Contains | EndsWith | InferNumber | InferTimestamp | StartsWith) => false,
             Op::Call(_) | Op::Arithmetic(_) => true,
             _ => false,
-        })
+        }
+    }
+
+    /// Whether evaluating it might reject the row outright.
+    pub fn can_reject(&self) -> bool {
+        let is_lenient = self.op == Op::Cast(CastMode::ByUse);
+        (!is_lenient && self.op_can_fail()) || self.args.iter().any(Self::can_reject)
     }
 
     /// Whether the value is the same for every row of a run.

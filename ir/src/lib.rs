@@ -23,7 +23,9 @@ pub use expr::{Arithmetic, CastMode, Comparison, Expr, Literal, Op};
 pub use function::{Definition, Function, Nulls, Parameter, Returns, Section};
 pub use pass::optimize;
 pub use plan::{
-    Column, ColumnId, GroupWindow, Node, Operation, Output, OutputColumn, Plan, SortKey,
+    Analytic, Batches, Bound, Change, Column, ColumnId, Frame, GroupWindow, Join, JoinKind,
+    JoinMethod, Lifetime, Node, Operation, Output, OutputColumn, Over, Parts, Period, Plan,
+    Retention, RowPattern, Sessions, Sort, SortKey, Span, Union, Unnest, WindowShape,
 };
 pub use source::{Field, Guess, Path, Reading, Schema, SchemaColumn, Source, SourceId};
 pub use types::{Interval, Kind, Kinds, Type};

@@ -3,8 +3,9 @@
 use std::fmt::{self, Display};
 
 use crate::{
-    AggregateCall, Arithmetic, CastMode, Column, ColumnId, Comparison, Expr, Field, Literal, Node,
-    Op, Operation, Plan, Reading, SortKey,
+    AggregateCall, Arithmetic, Bound, CastMode, Change, Column, ColumnId, Comparison, Expr, Field,
+    Frame, Interval, JoinMethod, Lifetime, Literal, Node, Op, Operation, Plan, Reading, SortKey,
+    Span, WindowShape,
 };
 
 impl Display for Plan {
@@ -62,8 +63,18 @@ impl Plan {
                     format!("{} = {}", names.column(*column), names.aggregate(call))
                 });
                 let window = window.iter().map(|window| {
+                    let length = Interval::from_nanos;
+                    let shape = match window.shape {
+                        WindowShape::Tumble(_) => String::new(),
+                        WindowShape::Hop { size, advance } => {
+                            format!(" hop {} by {}", length(size), length(advance))
+                        }
+                        WindowShape::Cumulate { size, step } => {
+                            format!(" cumulate {} by {}", length(size), length(step))
+                        }
+                    };
                     format!(
-                        " window {}",
+                        " window {}{shape}",
                         names.definition(window.end, &window.end_of_row)
                     )
                 });
@@ -73,16 +84,92 @@ impl Plan {
                 )
             }
             Operation::Reorder { time } => format!("Reorder by {}", names.column(*time)),
-            Operation::Sort { keys, limit } => {
-                let limit = limit.map_or(String::new(), |limit| format!(" limit {limit}"));
-                format!("Sort {}{limit}", list(keys, |key| names.sort_key(key)))
+            Operation::Sort(sort) if sort.partition.is_empty() && sort.within.is_none() => {
+                let limit = sort
+                    .limit
+                    .map_or(String::new(), |limit| format!(" limit {limit}"));
+                format!(
+                    "Sort {}{limit}",
+                    list(&sort.keys, |key| names.sort_key(key))
+                )
             }
             Operation::Limit { offset, count } => {
                 let count = count.map_or("all".into(), |count| count.to_string());
                 format!("Limit {count} offset {offset}")
             }
+            _ => names.operation(operation),
         }
     }
+}
+
+/// An operation's name, with the settings that are not columns or expressions.
+fn title(operation: &Operation) -> String {
+    let length = |nanos: i64| Interval::from_nanos(nanos).to_string();
+    let limits = |rows: Option<u64>, duration: Option<i64>, gap: Option<i64>| {
+        let limits = [
+            rows.map(|rows| format!("{rows} rows")),
+            duration.map(length),
+            gap.map(|gap| format!("gap {}", length(gap))),
+        ];
+        list(limits.into_iter().flatten(), String::from)
+    };
+    match operation {
+        Operation::Sessions(sessions) => format!("Sessions gap {}", length(sessions.gap)),
+        Operation::Batches(it) => format!("Batches of {}", limits(it.rows, it.duration, it.gap)),
+        Operation::Over(over) => {
+            let Frame { span, start, end } = over.frame;
+            let bound = |bound| match (bound, span) {
+                (Bound::Unbounded, _) => "unbounded".into(),
+                (Bound::Offset(offset), Span::Range(_)) if over.time.is_some() => length(offset),
+                (Bound::Offset(offset), _) => offset.to_string(),
+            };
+            let unit = if span == Span::Rows { "rows" } else { "range" };
+            format!("Over {unit} {} to {}", bound(start), bound(end))
+        }
+        Operation::Join(join) => match &join.method {
+            JoinMethod::Within { left, right, .. } => {
+                let live = |side: &Lifetime| {
+                    format!(
+                        "{} before to {} after",
+                        length(side.before),
+                        length(side.after)
+                    )
+                };
+                format!(
+                    "{:?} join, live {} and {}",
+                    join.kind,
+                    live(left),
+                    live(right)
+                )
+            }
+            JoinMethod::AsOf { .. } => format!("{:?} join as of", join.kind),
+            JoinMethod::Changing => format!("{:?} join of changes", join.kind),
+            JoinMethod::Ordinary => format!("{:?} join", join.kind),
+        },
+        Operation::Sort(sort) => format!(
+            "Sort limit {}",
+            sort.limit.map_or("all".into(), |limit| limit.to_string())
+        ),
+        Operation::Change(Change::Retain { retention: it, .. }) => {
+            format!("Retain {}", limits(it.rows, it.duration, it.gap))
+        }
+        Operation::Change(Change::Hold { duration, .. }) => {
+            format!("Hold for {}", length(*duration))
+        }
+        Operation::Change(Change::Top { offset, count, .. }) => {
+            format!("Top {count} offset {offset}")
+        }
+        Operation::Change(Change::Aggregate { .. }) => "Aggregate of changes".into(),
+        Operation::Change(change) => variant(change),
+        other => variant(other),
+    }
+}
+
+fn variant(value: &impl fmt::Debug) -> String {
+    format!("{value:?}")
+        .chars()
+        .take_while(char::is_ascii_alphabetic)
+        .collect()
 }
 
 pub(crate) fn list<T>(items: impl IntoIterator<Item = T>, show: impl FnMut(T) -> String) -> String {
@@ -100,6 +187,43 @@ impl Names<'_> {
             .get(column.index())
             .map_or("?", |column| &column.name);
         format!("{name}#{}", column.0)
+    }
+
+    pub fn columns(self, columns: &[ColumnId]) -> String {
+        list(columns, |&column| self.column(column))
+    }
+
+    /// Any operation: what it is, and each list of things that it has.
+    fn operation(self, operation: &Operation) -> String {
+        let parts = operation.parts();
+        let clocks: Vec<_> = (0..operation.arity())
+            .filter_map(|input| operation.input_clock(input))
+            .collect();
+        let keys = parts
+            .keys
+            .iter()
+            .filter(|keys| !keys.is_empty())
+            .map(|keys| list(keys, |key| self.expr(key)));
+        let lists = [
+            ("gives", self.columns(&operation.defines())),
+            (
+                "computes",
+                list(&parts.aggregates, |call| self.aggregate(call)),
+            ),
+            ("of", list(&parts.others, |value| self.expr(value))),
+            ("by", keys.collect::<Vec<_>>().join(" = ")),
+            (
+                "where",
+                list(&parts.conditions, |condition| self.expr(condition)),
+            ),
+            ("reads", self.columns(&operation.names())),
+            ("clock", self.columns(&clocks)),
+        ];
+        let lists = lists.iter().filter(|(_, items)| !items.is_empty());
+        title(operation)
+            + &lists
+                .map(|(label, items)| format!(" {label} [{items}]"))
+                .collect::<String>()
     }
 
     pub fn definition(self, column: ColumnId, value: &Expr) -> String {

@@ -7,7 +7,10 @@
 use std::collections::HashSet;
 
 use crate::print::Names;
-use crate::{AggregateCall, ColumnId, Expr, Node, Op, Operation, Plan, Type};
+use crate::{
+    AggregateCall, Change, ColumnId, Expr, Node, Op, Operation, Over, Plan, RowPattern, Sessions,
+    Type,
+};
 
 /// Says what is wrong with `plan`, if anything is.
 pub fn verify(plan: &Plan) -> Result<(), String> {
@@ -41,19 +44,23 @@ impl Verifier<'_> {
 
     /// Returns the columns of the node's rows.
     fn node(&mut self, node: &Node) -> Result<HashSet<ColumnId>, String> {
-        let mut scope = HashSet::new();
-        for input in &node.inputs {
+        let operation = &node.operation;
+        if node.inputs.len() != operation.arity() {
+            return Err(format!("{} inputs to {operation:?}", node.inputs.len()));
+        }
+        let (mut scope, mut hidden) = (HashSet::new(), Vec::new());
+        for (index, input) in node.inputs.iter().enumerate() {
             let columns = self.node(input)?;
+            hidden.extend(
+                columns
+                    .iter()
+                    .filter(|_| index >= operation.passing_inputs()),
+            );
             scope = if scope.is_empty() {
                 columns
             } else {
                 &scope | &columns
             };
-        }
-        let operation = &node.operation;
-        let leaf = matches!(operation, Operation::Scan { .. } | Operation::Single);
-        if node.inputs.len() != usize::from(!leaf) {
-            return Err(format!("{} inputs to {operation:?}", node.inputs.len()));
         }
         self.in_scope(&scope, operation.reads())?;
         operation
@@ -64,9 +71,7 @@ impl Verifier<'_> {
         if !self.is_well_typed(operation) {
             return Err(format!("wrong types in {operation:?}"));
         }
-        if !operation.passes_columns() {
-            scope.clear();
-        }
+        hidden.iter().for_each(|column| _ = scope.remove(column));
         for column in operation.defines() {
             if !self.defined.insert(column) {
                 return Err(format!("{} is defined twice", self.names().column(column)));
@@ -89,7 +94,18 @@ impl Verifier<'_> {
 
     fn is_well_typed(&self, operation: &Operation) -> bool {
         let holds = |column, ty| self.ty(column).is_some_and(|declared| declared.admits(ty));
-        let is_time = |column| self.ty(column) == Some(Type::Timestamp);
+        let are_held = |calls: &[(ColumnId, AggregateCall)]| {
+            calls
+                .iter()
+                .all(|(id, call)| holds(*id, call.ty()) && is_sound(call))
+        };
+        let clocks = (0..operation.arity()).filter_map(|input| operation.input_clock(input));
+        if !clocks
+            .chain(operation.new_clock())
+            .all(|clock| self.ty(clock) == Some(Type::Timestamp))
+        {
+            return false;
+        }
         match operation {
             Operation::Scan { source, fields } => {
                 source.index() < self.plan.sources.len()
@@ -99,22 +115,23 @@ impl Verifier<'_> {
             }
             Operation::Filter(predicate) => Type::Boolean.admits(predicate.ty),
             Operation::Map(columns) => columns.iter().all(|(id, value)| holds(*id, value.ty)),
-            Operation::Clock { column, value } => is_time(*column) && holds(*column, value.ty),
             Operation::Aggregate {
-                keys,
-                aggregates,
-                window,
-            } => {
-                keys.iter().all(|(column, key)| holds(*column, key.ty))
-                    && aggregates
-                        .iter()
-                        .all(|(id, call)| holds(*id, call.ty()) && is_sound(call))
-                    && window
-                        .iter()
-                        .all(|window| is_time(window.time) && is_time(window.end))
+                keys, aggregates, ..
             }
-            Operation::Reorder { time } => is_time(*time),
-            Operation::Single | Operation::Sort { .. } | Operation::Limit { .. } => true,
+            | Operation::Sessions(Sessions {
+                keys, aggregates, ..
+            })
+            | Operation::Change(Change::Aggregate { keys, aggregates }) => {
+                keys.iter().all(|(column, key)| holds(*column, key.ty)) && are_held(aggregates)
+            }
+            Operation::Over(Over { aggregates, .. })
+            | Operation::Match(RowPattern { aggregates, .. }) => are_held(aggregates),
+            Operation::Union(union) => union.columns.iter().all(|(column, inputs)| {
+                let is_held = |&input| self.ty(input).is_some_and(|ty| holds(*column, ty));
+                inputs.len() == operation.arity() && inputs.iter().all(is_held)
+            }),
+            Operation::Clock { column, value } => holds(*column, value.ty),
+            _ => true,
         }
     }
 

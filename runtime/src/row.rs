@@ -26,6 +26,9 @@ pub struct Header {
 impl Header {
     pub const SIZE: usize = size_of::<Self>();
 
+    /// The weight of an appended row that replaces one given earlier: a window that a late row changed.
+    pub const CORRECTION: i32 = 2;
+
     pub fn new(time: i64, position: Position) -> Self {
         Self {
             size: 0,

@@ -1,7 +1,7 @@
 //! The aggregates whose state is a collector on the heap: percentiles, lists and `DISTINCT`.
 
 use weir_ir::{Aggregate, AggregateCall, Kind, Type};
-use weir_runtime::group::StateLayout;
+use weir_runtime::group::{Collecting, StateLayout};
 use weir_runtime::kernel::Helper;
 use weir_runtime::value::Cell;
 
@@ -32,6 +32,11 @@ impl Accumulator for Collected {
             self.function,
             Aggregate::Count | Aggregate::ApproxCountDistinct
         );
+        let collecting = Collecting {
+            function: self.function,
+            retracts: row.enters.is_some(),
+            enters: row.enters != Some(false),
+        };
         row.with_first(|value| {
             let value = Val::spill(
                 asm,
@@ -45,7 +50,7 @@ impl Accumulator for Collected {
                 Helper::Collect,
                 &[
                     state,
-                    asm.word(self.function as usize),
+                    asm.word(collecting.to_word()),
                     value,
                     row.time,
                     row.position,
@@ -132,7 +137,9 @@ impl Accumulator for Distinct {
         asm.when(state.load().ne(0), || {
             let count = asm.call(Helper::ListDistinct, &[state.load()]);
             let (cells, index) = (field!(asm, result.bits).load(), asm.local(0));
+            let done = asm.label();
             let top = asm.loop_head();
+            asm.goto_if(index.get().eq(count), done);
             let value = Val::load(
                 cells + index.get() * Cell::SIZE,
                 self.set.ty.kinds() - Kind::Null,
@@ -141,10 +148,12 @@ impl Accumulator for Distinct {
                 args: vec![value],
                 time: asm.word(0),
                 position: index.get(),
+                enters: None,
             };
             self.inner.update(scope, inner, &row);
             index.set(index.get() + 1);
-            asm.goto_if(index.get().lt(count), top);
+            asm.goto(top);
+            asm.place(done);
         });
         let result = self.inner.finish(scope, inner, call);
         layout

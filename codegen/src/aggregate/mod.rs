@@ -7,6 +7,7 @@ mod collect;
 mod extreme;
 mod numeric;
 
+use weir_ir::program::Operator;
 use weir_ir::{Aggregate, AggregateCall, Expr, Type};
 use weir_runtime::group::StateLayout;
 use weir_runtime::value::Cell;
@@ -20,6 +21,8 @@ pub struct Contribution<'f> {
     pub args: Vec<Val<'f>>,
     pub time: Word<'f>,
     pub position: Word<'f>,
+    /// For a collector that values can leave: whether this one enters.
+    pub enters: Option<bool>,
 }
 
 trait Accumulator {
@@ -76,7 +79,8 @@ fn row_args(call: &AggregateCall) -> &[Expr] {
 
 /// The aggregates of one operator, laid out in one state.
 pub struct Accumulators<'a> {
-    calls: &'a [AggregateCall],
+    calls: Vec<&'a AggregateCall>,
+    retracts: bool,
     parts: Vec<Part<'a>>,
     /// The part that serves each call.
     serving: Vec<usize>,
@@ -88,15 +92,18 @@ struct Part<'a> {
     call: &'a AggregateCall,
     accumulator: Box<dyn Accumulator>,
     offset: usize,
+    /// Its state is a collector that values also leave.
+    is_counted: bool,
 }
 
 /// The values that a row gives each part, with NULL first if it is filtered out.
 pub struct Arguments<'f>(Vec<(Val<'f>, Vec<Val<'f>>)>);
 
 impl<'a> Accumulators<'a> {
-    pub fn new(calls: &'a [AggregateCall]) -> Self {
+    pub fn new(operator: &'a Operator) -> Self {
         let mut this = Self {
-            calls,
+            calls: operator.aggregates(),
+            retracts: operator.retracts(),
             parts: Vec::new(),
             serving: Vec::new(),
             layout: StateLayout::default(),
@@ -109,7 +116,7 @@ impl<'a> Accumulators<'a> {
                 &call.filter,
             )
         };
-        for call in calls {
+        for call in operator.aggregates() {
             let shared = this
                 .parts
                 .iter()
@@ -134,6 +141,7 @@ impl<'a> Accumulators<'a> {
             call,
             accumulator,
             offset: 8 * first,
+            is_counted: self.retracts && !own.collectors.is_empty(),
         });
         self.parts.len() - 1
     }
@@ -167,13 +175,27 @@ impl<'a> Accumulators<'a> {
         arguments: Arguments<'f>,
         time: Word<'f>,
     ) {
-        for (part, (taken, args)) in self.parts.iter().zip(arguments.0) {
+        self.change(scope, state, arguments, time, None);
+    }
+
+    /// Updates the counted collectors, if `enters` is given, and otherwise all the other parts.
+    pub fn change<'f>(
+        &self,
+        scope: &mut Scope<'f>,
+        state: Word<'f>,
+        arguments: Arguments<'f>,
+        time: Word<'f>,
+        enters: Option<bool>,
+    ) {
+        let parts = self.parts.iter().zip(arguments.0);
+        for (part, (taken, args)) in parts.filter(|(part, _)| part.is_counted == enters.is_some()) {
             let skip = scope.asm.label();
             taken.present(skip);
             let row = Contribution {
                 args,
                 time,
                 position: scope.position,
+                enters,
             };
             part.accumulator.update(scope, state + part.offset, &row);
             scope.asm.place(skip);
@@ -181,7 +203,7 @@ impl<'a> Accumulators<'a> {
     }
 
     pub fn merge<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, other: Word<'f>) {
-        for part in &self.parts {
+        for part in self.parts.iter().filter(|part| !part.is_counted) {
             part.accumulator
                 .merge(scope, state + part.offset, other + part.offset);
         }

@@ -5,6 +5,7 @@ use weir_runtime::kernel::{CallSite, Helper};
 
 use super::Scope;
 use crate::asm::field;
+use crate::group::{canonical, hash};
 use crate::val::{Join, Val};
 
 impl<'f> Scope<'f> {
@@ -53,6 +54,29 @@ impl<'f> Scope<'f> {
                 if has_fixed_width =>
             {
                 self.period(function, &expr.args)
+            }
+            F::GroupKey => {
+                let value = self.value(&expr.args[0]);
+                canonical(self, value, expr.ty)
+            }
+            F::KeyHash => Val::of(Kind::Integer, hash(self.asm, &self.values(&expr.args))),
+            F::JoinKey => {
+                let (mut value, mut join) = (self.value(&expr.args[0]), Join::new(self.asm));
+                value.case(Kind::Text, |text| {
+                    // Most text shows by its first byte that it spells no number.
+                    self.asm.when(
+                        (text.bits.load_bytes(1) - b'-').not_below(b':' - b'-'),
+                        || join.give(text),
+                    );
+                    join.give(self.call(
+                        function,
+                        &[text],
+                        CastMode::Strict,
+                        (Kinds::NUMBERS - Kind::Decimal) | Kind::Text,
+                    ));
+                });
+                join.give(value);
+                join.finish()
             }
             F::InferTimestamp | F::InferNumber => {
                 let (mut value, mut join) = (self.value(&expr.args[0]), Join::new(self.asm));

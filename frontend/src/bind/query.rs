@@ -69,6 +69,7 @@ impl<'a> Binder<'a> {
         }
         self.plan.outputs.push(Output {
             target: None,
+            autocreate: false,
             node: relation.node,
             columns,
         });
@@ -81,7 +82,11 @@ fn sort_and_limit(relation: &mut Relation, keys: Vec<SortKey>, tail: &QueryTail)
     let offset = tail.offset.as_ref().map_or(Ok(0), row_count)?;
     if let Some(order_by) = &tail.order_by {
         let limit = count.map(|count| count.saturating_add(offset));
-        relation.push(Operation::Sort { keys, limit });
+        relation.push(Operation::Sort(weir_ir::Sort {
+            keys,
+            limit,
+            ..Default::default()
+        }));
         relation.changes = relation.changes.or(limit.and(Some(order_by.span)));
         if let Some(clock) = &mut relation.clock {
             clock.ordered = true;

@@ -62,6 +62,9 @@ functions! {
         Compare ["compare"] (a: Any, b: Any) -> BigInt, "-1, 0 or 1, as comparison operators see it.";
         Order ["order"] (a: Any, b: Any) -> BigInt, "-1, 0 or 1, in the total order of sorting.";
         GroupKey ["group_key"] (x: Any) -> Any, "The one spelling of all the numbers equal to `x`.";
+        JoinKey ["join_key"] (x: Any) -> Any, "The number that text spells. Any other value is unchanged.";
+        KeyHash ["key_hash"] (x: Any) -> BigInt, { optional: 1, variadic: true, nulls: Nulls::Accept }
+            "The hash of canonical keys, as tables use it. It is always emitted inline.";
         ToBoolean ["to_boolean"] (x: Any) -> Boolean, "A cast.";
         ToBigInt ["to_bigint"] (x: Any) -> BigInt, "A cast.";
         ToDouble ["to_double"] (x: Any) -> Double, "A cast.";

@@ -3,6 +3,7 @@
 mod fold;
 mod prune;
 mod push;
+mod rank;
 mod share;
 
 use crate::{Plan, verify};
@@ -14,6 +15,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("fold constants", fold::fold_constants),
     ("prune columns", prune::prune_columns),
     ("push filters", push::push_filters),
+    ("limit ranks", rank::limit_ranks),
     ("share expressions", share::share_expressions),
 ];
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::{ColumnId, Node, Operation, Plan};
+use crate::{Change, ColumnId, Node, Operation, Plan, Sessions};
 
 pub fn prune_columns(plan: &mut Plan) {
     for output in &mut plan.outputs {
@@ -28,6 +28,24 @@ fn prune(node: &mut Node, needed: &mut HashSet<ColumnId>) {
         Operation::Clock { column, .. } => idle = !needed.contains(column),
         Operation::Aggregate { aggregates, .. } => {
             aggregates.retain(|aggregate| needed.contains(&aggregate.0));
+        }
+        Operation::Sessions(Sessions { aggregates, .. })
+        | Operation::Change(Change::Aggregate { aggregates, .. }) => {
+            aggregates.retain(|aggregate| needed.contains(&aggregate.0));
+        }
+        Operation::Over(over) => {
+            over.aggregates
+                .retain(|aggregate| needed.contains(&aggregate.0));
+            over.analytics
+                .retain(|analytic| needed.contains(&analytic.0));
+            idle = over.aggregates.is_empty() && over.analytics.is_empty();
+        }
+        Operation::Union(union) => {
+            // One column stays, whatever is read, since the columns tell how many inputs there are.
+            let keep = union.time.or(union.columns.first().map(|column| column.0));
+            union
+                .columns
+                .retain(|column| needed.contains(&column.0) || keep == Some(column.0));
         }
         _ => {}
     }

@@ -1,15 +1,20 @@
 //! Cuts a plan into pipelines at the nodes that keep state.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
+use super::scout::scout_for;
 use super::{
-    CellOrder, End, Grouping, Input, Operator, OperatorId, Pipeline, PipelineId, Program,
-    ProgramOutput, Step, Target,
+    End, Input, Operator, OperatorId, Pipeline, PipelineId, Port, Program, ProgramOutput, Step,
+    Target,
 };
-use crate::{Column, ColumnId, Expr, Node, Op, Operation, Plan, SortKey, Type};
+use crate::{
+    AggregateCall, Column, ColumnId, Expr, Function, Join, JoinMethod, Literal, Node, Op,
+    Operation, Plan, SourceId, Type,
+};
 
 /// Lowers a verified plan.
 pub fn lower(plan: Plan) -> Program {
+    let scans = count_scans(plan.outputs.iter().map(|output| &output.node));
     let program = Program {
         columns: plan.columns,
         sources: plan.sources,
@@ -18,11 +23,12 @@ pub fn lower(plan: Plan) -> Program {
     let mut lowering = Lowering {
         program,
         constants: Vec::new(),
+        scans,
     };
     for (index, mut output) in plan.outputs.into_iter().enumerate() {
         lowering.hoist_constants(&mut output.node);
         let columns: Vec<_> = output.columns.iter().map(|column| column.column).collect();
-        let open = lowering.node(output.node, columns.iter().copied().collect());
+        let open = lowering.node(output.node, &columns.iter().copied().collect());
         lowering.close(
             open,
             End::Rows {
@@ -31,17 +37,31 @@ pub fn lower(plan: Plan) -> Program {
                 target: Target::Output(index),
             },
         );
+        let (target, autocreate, columns) = (output.target, output.autocreate, output.columns);
         lowering.program.outputs.push(ProgramOutput {
-            target: output.target,
-            columns: output.columns,
+            target,
+            autocreate,
+            columns,
         });
     }
     lowering.finish()
 }
 
+fn count_scans<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> HashMap<SourceId, usize> {
+    let mut scans = HashMap::new();
+    for node in nodes.into_iter().flat_map(Node::walk) {
+        if let Operation::Scan { source, .. } = node.operation {
+            *scans.entry(source).or_default() += 1;
+        }
+    }
+    scans
+}
+
 struct Lowering {
     program: Program,
     constants: Vec<Expr>,
+    /// How often the whole plan scans each source.
+    scans: HashMap<SourceId, usize>,
 }
 
 /// A pipeline that has no end yet.
@@ -54,86 +74,8 @@ struct Open {
 }
 
 impl Open {
-    /// Makes sure that watermarks speak of `time`.
-    fn clocked_by(mut self, time: ColumnId) -> Self {
-        if self.clock.replace(time) != Some(time) {
-            self.steps
-                .push(Step::Clock(time, Expr::column(time, Type::Timestamp)));
-        }
-        self
-    }
-}
-
-type Needed = BTreeSet<ColumnId>;
-
-impl Lowering {
-    /// `needed` holds the columns that are read above the node.
-    fn node(&mut self, mut node: Node, needed: Needed) -> Open {
-        let mut below = if node.operation.passes_columns() {
-            needed.clone()
-        } else {
-            Needed::new()
-        };
-        below.extend(node.operation.reads());
-        for column in node.operation.defines() {
-            below.remove(&column);
-        }
-        let carried: Vec<_> = below.iter().copied().collect();
-        let Some(input) = node.inputs.pop() else {
-            return self.leaf(node.operation);
-        };
-        let mut open = self.node(input, below);
-        match node.operation {
-            Operation::Filter(predicate) => open.steps.push(Step::Filter(predicate)),
-            Operation::Map(columns) => {
-                open.steps.extend(
-                    columns
-                        .into_iter()
-                        .map(|(column, value)| Step::Let(column, value)),
-                );
-            }
-            Operation::Clock { column, value } => {
-                open.steps.push(Step::Clock(column, value));
-                open.clock = Some(column);
-            }
-            Operation::Reorder { time } => {
-                return self.relay(
-                    open.clocked_by(time),
-                    carried,
-                    Some(time),
-                    Operator::Reorder,
-                );
-            }
-            Operation::Sort { keys, limit } => {
-                self.excuse_order(&open);
-                let keys = keys.iter().map(|key| cell_order(key, &carried)).collect();
-                return self.relay(open, carried, None, Operator::Sort { keys, limit });
-            }
-            Operation::Limit { offset, count } => {
-                let clock = open.clock.filter(|clock| carried.contains(clock));
-                return self.relay(open, carried, clock, Operator::Limit { offset, count });
-            }
-            aggregate => return self.aggregate(open, aggregate),
-        }
-        open
-    }
-
-    fn leaf(&mut self, operation: Operation) -> Open {
-        let (input, columns) = match operation {
-            Operation::Scan { source, fields } => {
-                let (columns, fields) = fields.into_iter().unzip();
-                (
-                    Input::Source {
-                        source,
-                        fields,
-                        scout: None,
-                    },
-                    columns,
-                )
-            }
-            _ => (Input::Operator(self.add(Operator::Single)), Vec::new()),
-        };
-        Open {
+    fn new(input: Input, columns: Vec<ColumnId>) -> Self {
+        Self {
             input,
             columns,
             steps: Vec::new(),
@@ -141,98 +83,328 @@ impl Lowering {
         }
     }
 
-    fn aggregate(&mut self, open: Open, operation: Operation) -> Open {
-        let columns = operation.defines();
-        let Operation::Aggregate {
-            keys,
-            aggregates,
-            window,
-        } = operation
-        else {
-            unreachable!("every other operation with an input is lowered by `node`")
+    /// Makes sure that watermarks speak of `time`.
+    fn clock_by(&mut self, time: Option<ColumnId>) {
+        if let Some(time) = time.filter(|&time| self.clock != Some(time)) {
+            self.steps
+                .push(Step::Clock(time, Expr::column(time, Type::Timestamp)));
+            self.clock = Some(time);
+        }
+    }
+}
+
+/// The columns that are read above a node. Some may be of other nodes.
+type Needed = BTreeSet<ColumnId>;
+
+impl Lowering {
+    fn node(&mut self, mut node: Node, needed: &Needed) -> Open {
+        let step = match node.operation {
+            Operation::Scan { source, fields } => {
+                let (columns, fields) = fields.into_iter().unzip();
+                return Open::new(
+                    Input::Source {
+                        source,
+                        fields,
+                        scout: None,
+                    },
+                    columns,
+                );
+            }
+            Operation::Aggregate { .. } => return self.aggregate(node),
+            Operation::Join(ref join) if self.can_probe(join, &node.inputs[1]) => {
+                return self.probe(node, needed);
+            }
+            Operation::Filter(_)
+            | Operation::Map(_)
+            | Operation::Clock { .. }
+            | Operation::Unnest(_) => node.operation,
+            _ => return self.operator(node, needed),
         };
-        let (time, clock) = window
-            .as_ref()
-            .map(|window| (window.time, window.end))
-            .unzip();
-        let open = time.into_iter().fold(open, Open::clocked_by);
-        let window_end = window.map(|window| window.end_of_row);
-        let keys: Vec<_> = window_end
-            .into_iter()
-            .chain(keys.into_iter().map(|key| key.1))
-            .collect();
-        let aggregates: Vec<_> = aggregates
-            .into_iter()
-            .map(|aggregate| aggregate.1)
-            .collect();
-        if keys.is_empty()
-            && !aggregates
+        let mut open = self.node(
+            node.inputs.remove(0),
+            &needed.iter().copied().chain(step.reads()).collect(),
+        );
+        open.clock = step.new_clock().or(open.clock);
+        match step {
+            Operation::Filter(predicate) => open.steps.push(Step::Filter(predicate)),
+            Operation::Map(columns) => open
+                .steps
+                .extend(columns.into_iter().map(|(id, value)| Step::Let(id, value))),
+            Operation::Clock { column, value } => open.steps.push(Step::Clock(column, value)),
+            Operation::Unnest(unnest) => open.steps.push(Step::Unnest(unnest)),
+            _ => unreachable!("only these get this far"),
+        }
+        open
+    }
+
+    /// The pipeline before an aggregate updates its groups itself.
+    fn aggregate(&mut self, mut node: Node) -> Open {
+        let mut open = self.node(
+            node.inputs.remove(0),
+            &node.operation.reads().into_iter().collect(),
+        );
+        let (time, parts) = (node.operation.input_clock(0), node.operation.parts());
+        open.clock_by(time);
+        if parts.keys[0].is_empty()
+            && !parts
+                .aggregates
                 .iter()
                 .any(|call| call.function.depends_on_order())
         {
             self.excuse_order(&open);
         }
-        let grouping = Grouping {
-            keys: keys.len(),
-            aggregates,
-            windowed: time.is_some(),
-            ordered: true,
-        };
-        let operator = self.add(Operator::Aggregate(grouping));
-        self.close(
-            open,
-            End::Group {
-                keys,
-                time,
-                operator,
-            },
-        );
+        let (output, clock) = (node.operation.defines(), node.operation.new_clock());
+        let operator = self.add(node.operation, Vec::new(), output.clone());
+        self.close(open, End::Group { time, operator });
         Open {
-            input: Input::Operator(operator),
-            columns,
-            steps: Vec::new(),
             clock,
+            ..Open::new(Input::Operator(operator), output)
         }
     }
 
     /// Spares an aggregate the sorting of groups whose order the next operator will not keep.
     fn excuse_order(&mut self, open: &Open) {
-        if let Input::Operator(id) = open.input
-            && let Operator::Aggregate(grouping) = &mut self.program.operators[id.0]
-        {
-            // Ties between windows are broken by the windows' order, which positions alone lack.
-            grouping.ordered = grouping.windowed;
+        if let Input::Operator(id) = open.input {
+            let before = &mut self.program.operators[id.0];
+            before.ordered = !matches!(before.operation, Operation::Aggregate { window: None, .. });
         }
     }
 
-    /// Ends a pipeline at an operator whose rows come out as they went in, and starts the next.
-    fn relay(
+    fn operator(&mut self, node: Node, needed: &Needed) -> Open {
+        let Node {
+            mut operation,
+            inputs,
+        } = node;
+        if let Operation::Join(join) = &mut operation {
+            make_keys_comparable(join);
+        }
+        let (mut feeders, mut ports, mut output) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, input) in inputs.into_iter().enumerate() {
+            let passed = if index < operation.passing_inputs() {
+                needed
+            } else {
+                &Needed::new()
+            };
+            let (open, port) = self.port(&mut operation, index, input, passed);
+            let is_given = |column: &&ColumnId| operation.arity() == 1 || needed.contains(column);
+            output.extend(
+                port.columns
+                    .iter()
+                    .filter(|_| index < operation.passing_inputs())
+                    .filter(is_given),
+            );
+            feeders.push(open);
+            ports.push(port);
+        }
+        output.extend(operation.defines());
+        let keeps_clock = !matches!(
+            operation,
+            Operation::Sort(crate::Sort { within: None, .. }) | Operation::Change(_)
+        );
+        let kept = feeders
+            .first()
+            .and_then(|open| open.clock)
+            .filter(|clock| keeps_clock && output.contains(clock));
+        let clock = operation.new_clock().or(kept);
+        if let Operation::Sort(_) = operation {
+            self.excuse_order(&feeders[0]);
+        }
+        let times: Vec<_> = (0..feeders.len())
+            .map(|port| operation.input_clock(port).or(kept.filter(|_| port == 0)))
+            .collect();
+        let operator = self.add(operation, ports.clone(), output.clone());
+        for (port, ((open, shape), time)) in feeders.into_iter().zip(ports).zip(times).enumerate() {
+            self.close(
+                open,
+                End::Rows {
+                    columns: shape.columns,
+                    time,
+                    target: Target::Operator { operator, port },
+                },
+            );
+        }
+        Open {
+            clock,
+            ..Open::new(Input::Operator(operator), output)
+        }
+    }
+
+    /// Lowers one input of an operator, and has it compute the operator's keys and arguments.
+    fn port(
         &mut self,
-        open: Open,
-        columns: Vec<ColumnId>,
-        time: Option<ColumnId>,
-        operator: Operator,
-    ) -> Open {
-        let operator = self.add(operator);
-        let target = Target::Operator { operator, port: 0 };
+        operation: &mut Operation,
+        index: usize,
+        input: Node,
+        passed: &Needed,
+    ) -> (Open, Port) {
+        let available: Needed = input.columns().into_iter().collect();
+        let mut open = self.node(
+            input,
+            &passed.iter().copied().chain(operation.reads()).collect(),
+        );
+        open.clock_by(operation.input_clock(index));
+        if let Operation::Union(union) = operation {
+            return (
+                open,
+                Port {
+                    columns: union.columns.iter().map(|column| column.1[index]).collect(),
+                    keys: None,
+                },
+            );
+        }
+        let mut columns = Vec::new();
+        let mut parts = operation.parts_mut();
+        let keys = parts.keys.get_mut(index).map(|keys| {
+            for key in keys.iter_mut() {
+                **key = Expr::new(Op::Call(Function::GroupKey), [key.clone()], key.ty);
+                columns.push(self.name(&mut open, "key", key));
+            }
+            let keys: Vec<_> = keys.iter().map(|key| (**key).clone()).collect();
+            let count = keys.len();
+            columns.insert(
+                0,
+                self.name(
+                    &mut open,
+                    "hash",
+                    &mut Expr::new(Op::Call(Function::KeyHash), keys, Type::BigInt),
+                ),
+            );
+            count
+        });
+        let mut carried: Needed = passed & &available;
+        for call in parts.aggregates {
+            carried.extend(self.name_arguments(&mut open, call, &available));
+        }
+        let tested = parts
+            .conditions
+            .iter()
+            .flat_map(|condition| condition.columns())
+            .collect::<Vec<_>>();
+        carried.extend(
+            tested
+                .into_iter()
+                .chain(operation.names())
+                .filter(|column| available.contains(column)),
+        );
+        columns.extend(carried);
+        (open, Port { columns, keys })
+    }
+
+    /// Makes a call's filter and arguments columns, and returns those. What reads a column that is
+    /// not `available` is about the operator's own state, and stays.
+    fn name_arguments(
+        &mut self,
+        open: &mut Open,
+        call: &mut AggregateCall,
+        available: &Needed,
+    ) -> Vec<ColumnId> {
+        let is_computable = |expr: &Expr| expr.columns().all(|column| available.contains(&column));
+        let guard = call
+            .filter
+            .as_mut()
+            .filter(|filter| is_computable(filter))
+            .map(|filter| {
+                self.name(open, "filter", filter);
+                filter.clone()
+            });
+        let count = call.args.len() - usize::from(call.function.takes_setting());
+        for arg in &mut call.args[..count] {
+            if let Some(guard) = guard.clone().filter(|_| arg.can_fail()) {
+                *arg = Expr::new(
+                    Op::Case,
+                    [guard, arg.clone(), Expr::literal(Literal::Null)],
+                    arg.ty,
+                );
+            }
+            self.name(open, "argument", arg);
+        }
+        let columns = call.args.iter().chain(&guard).flat_map(Expr::columns);
+        columns
+            .chain(
+                call.filter
+                    .iter()
+                    .flat_map(Expr::columns)
+                    .filter(|it| available.contains(it)),
+            )
+            .collect()
+    }
+
+    /// Replaces `expr` by a column that holds it.
+    fn name(&mut self, open: &mut Open, name: &str, expr: &mut Expr) -> ColumnId {
+        let known = open.steps.iter().find_map(|step| match step {
+            Step::Let(column, value) if value == expr && name == "argument" => Some(*column),
+            _ => None,
+        });
+        let column = expr.as_column().or(known).unwrap_or_else(|| {
+            let column = self.add_column(name.into(), expr.ty);
+            open.steps.push(Step::Let(column, expr.clone()));
+            column
+        });
+        *expr = Expr::column(column, self.program.columns[column.index()].ty);
+        column
+    }
+
+    /// The right side can be loaded first if no source must be read for the sake of both.
+    fn can_probe(&self, join: &Join, right: &Node) -> bool {
+        let is_its_own = |(source, count): (SourceId, usize)| self.scans[&source] == count;
+        join.method == JoinMethod::Ordinary
+            && !join.kind.keeps_right()
+            && count_scans([right]).into_iter().all(is_its_own)
+    }
+
+    fn probe(&mut self, node: Node, needed: &Needed) -> Open {
+        let Node {
+            mut operation,
+            mut inputs,
+        } = node;
+        if let Operation::Join(join) = &mut operation {
+            make_keys_comparable(join);
+        }
+        let needed_on_left = needed.iter().copied().chain(operation.reads()).collect();
+        let (right, port) = self.port(&mut operation, 1, inputs.remove(1), needed);
+        let Operation::Join(Join {
+            kind,
+            keys,
+            condition,
+            ..
+        }) = operation.clone()
+        else {
+            unreachable!("it is a join")
+        };
+        let lookup = self.add(operation, vec![port.clone()], Vec::new());
+        self.program.operators[lookup.0].is_lookup = true;
+        let target = Target::Operator {
+            operator: lookup,
+            port: 0,
+        };
         self.close(
-            open,
+            right,
             End::Rows {
-                columns: columns.clone(),
-                time,
+                columns: port.columns,
+                time: None,
                 target,
             },
         );
-        Open {
-            input: Input::Operator(operator),
-            columns,
-            steps: Vec::new(),
-            clock: time,
-        }
+        let mut open = self.node(inputs.remove(0), &needed_on_left);
+        let canonical =
+            |(key, _): (Expr, _)| Expr::new(Op::Call(Function::GroupKey), [key.clone()], key.ty);
+        open.steps.push(Step::Probe {
+            lookup,
+            kind,
+            keys: keys.into_iter().map(canonical).collect(),
+            condition,
+        });
+        open
     }
 
-    fn add(&mut self, operator: Operator) -> OperatorId {
-        self.program.operators.push(operator);
+    fn add(&mut self, operation: Operation, ports: Vec<Port>, output: Vec<ColumnId>) -> OperatorId {
+        self.program.operators.push(Operator {
+            operation,
+            ports,
+            output,
+            ordered: true,
+            is_lookup: false,
+        });
         OperatorId(self.program.operators.len() - 1)
     }
 
@@ -280,13 +452,7 @@ impl Lowering {
 
     /// Adds the pipeline that computes the constants from the parameters.
     fn finish(mut self) -> Program {
-        let mut open = Open {
-            input: Input::Parameters,
-            columns: Vec::new(),
-            steps: Vec::new(),
-            clock: None,
-        };
-        let mut columns = Vec::new();
+        let (mut open, mut columns) = (Open::new(Input::Parameters, Vec::new()), Vec::new());
         for mut value in std::mem::take(&mut self.constants) {
             value.rewrite(&mut |expr| {
                 let Op::Parameter(name) = &expr.op else {
@@ -305,9 +471,7 @@ impl Lowering {
                 });
                 expr.op = Op::Column(open.columns[index]);
             });
-            let column = self.add_column("constant".into(), value.ty);
-            open.steps.push(Step::Let(column, value));
-            columns.push(column);
+            columns.push(self.name(&mut open, "constant", &mut value));
         }
         if !columns.is_empty() {
             let end = End::Rows {
@@ -321,47 +485,13 @@ impl Lowering {
     }
 }
 
-fn cell_order(key: &SortKey, columns: &[ColumnId]) -> CellOrder {
-    let cell = columns.partition_point(|&column| column < key.column);
-    CellOrder {
-        cell,
-        descending: key.descending,
-        nulls_first: key.nulls_first,
-    }
-}
-
-/// The part of a scan that its last clock depends on. Without the filters it sees more rows than
-/// the scan does, which can only make a watermark more careful.
-fn scout_for(scan: &Pipeline) -> Option<Pipeline> {
-    let Input::Source { source, fields, .. } = &scan.input else {
-        return None;
-    };
-    let last = scan
-        .steps
-        .iter()
-        .rposition(|step| matches!(step, Step::Clock(..)))?;
-    let mut needed: HashSet<_> = scan.steps[last].expr().columns().collect();
-    let mut steps = vec![scan.steps[last].clone()];
-    for step in scan.steps[..last].iter().rev() {
-        if let Step::Let(column, value) | Step::Clock(column, value) = step
-            && needed.contains(column)
-        {
-            needed.extend(value.columns());
-            steps.push(Step::Let(*column, value.clone()));
+/// Where two keys can be equal without being of one kind, gives both the form that `=` would.
+fn make_keys_comparable(join: &mut Join) {
+    for (left, right) in &mut join.keys {
+        if left.ty != right.ty || left.ty == Type::Any {
+            for key in [left, right] {
+                *key = Expr::new(Op::Call(Function::JoinKey), [key.clone()], Type::Any);
+            }
         }
     }
-    steps.reverse();
-    let read = scan.columns.iter().copied().zip(fields.iter().cloned());
-    let (columns, fields) = read.filter(|(column, _)| needed.contains(column)).unzip();
-    let input = Input::Source {
-        source: *source,
-        fields,
-        scout: None,
-    };
-    Some(Pipeline {
-        input,
-        columns,
-        steps,
-        end: End::Nothing,
-    })
 }

@@ -2,14 +2,18 @@
 //!
 //! A pipeline takes rows one at a time and keeps nothing. An operator keeps state, and takes and
 //! gives batches. Within any stream of rows positions never decrease, so an operator that changes
-//! the order numbers its rows afresh. The exception is [`Grouping::ordered`].
+//! the order numbers its rows afresh. The exception is [`Operator::ordered`].
 
 mod lower;
 mod print;
+mod scout;
 
 pub use lower::lower;
 
-use crate::{AggregateCall, Column, ColumnId, Expr, Field, OutputColumn, Source, SourceId};
+use crate::{
+    AggregateCall, Column, ColumnId, Expr, Field, JoinKind, JoinMethod, Operation, OutputColumn,
+    Source, SourceId, Unnest,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PipelineId(pub usize);
@@ -34,6 +38,7 @@ pub struct Program {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProgramOutput {
     pub target: Option<String>,
+    pub autocreate: bool,
     pub columns: Vec<OutputColumn>,
 }
 
@@ -65,19 +70,27 @@ pub enum Step {
     Let(ColumnId, Expr),
     /// As `Let`, but rejects NULL, and notes the earliest and latest value.
     Clock(ColumnId, Expr),
+    /// Runs the rest of the pipeline for each element.
+    Unnest(Unnest),
+    /// Runs the rest of the pipeline for each row of a lookup that has these canonical keys.
+    Probe {
+        lookup: OperatorId,
+        kind: JoinKind,
+        keys: Vec<Expr>,
+        condition: Option<Expr>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum End {
-    /// Appends a row to a batch.
+    /// Appends a row to a batch. It has the input row's weight, and without a `time` its time too.
     Rows {
         columns: Vec<ColumnId>,
         time: Option<ColumnId>,
         target: Target,
     },
-    /// Updates a group, in the worker's own table of an [`Operator::Aggregate`].
+    /// Updates a group, in the worker's own table of an [`Operation::Aggregate`].
     Group {
-        keys: Vec<Expr>,
         time: Option<ColumnId>,
         operator: OperatorId,
     },
@@ -91,40 +104,39 @@ pub enum Target {
     Constants,
 }
 
+/// An operation that keeps state.
+///
+/// Except in an [`Operation::Aggregate`], each key, and each argument and filter of an aggregate,
+/// is just a column: the pipeline before has computed it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Operator {
-    /// Gives one row with no columns.
-    Single,
-    /// Gives rows of the keys and then the aggregates.
-    Aggregate(Grouping),
-    /// Puts rows in order of their time.
-    Reorder,
-    Sort {
-        keys: Vec<CellOrder>,
-        limit: Option<u64>,
-    },
-    Limit {
-        offset: u64,
-        count: Option<u64>,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Grouping {
-    pub keys: usize,
-    pub aggregates: Vec<AggregateCall>,
-    /// The first key is the end of a window, which the watermark closes.
-    pub windowed: bool,
-    /// If not, groups come in any order and keep their positions, for a reader that sorts them.
+pub struct Operator {
+    pub operation: Operation,
+    /// One for each input, unless it is a lookup.
+    pub ports: Vec<Port>,
+    /// The cells of the rows that it gives. With one input whose columns it passes on, they are
+    /// those of the port and then those that it defines, so a row can leave as it came.
+    pub output: Vec<ColumnId>,
+    /// If not, an aggregate's groups come in any order and keep their positions.
     pub ordered: bool,
+    /// It is an ordinary join's right side, loaded into a table for a [`Step::Probe`]. Its one port
+    /// takes the right's rows, and it gives none.
+    pub is_lookup: bool,
 }
 
-/// A sort key, by its place in the row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CellOrder {
-    pub cell: usize,
-    pub descending: bool,
-    pub nulls_first: bool,
+/// The rows that an operator takes from one input. Their time is the input's clock, if it has one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Port {
+    pub columns: Vec<ColumnId>,
+    /// If the operation has keys: how many. The first cell is then their hash, and they follow in
+    /// canonical form. This is what rows are exchanged by.
+    pub keys: Option<usize>,
+}
+
+impl Port {
+    /// Which cell holds `column`, if any does.
+    pub fn cell(&self, column: ColumnId) -> Option<usize> {
+        self.columns.iter().position(|&own| own == column)
+    }
 }
 
 impl Program {
@@ -146,12 +158,32 @@ impl Program {
             .find(|&id| self.pipeline(id).input == Input::Operator(operator))
     }
 
+    /// The pipelines that feed an operator, by port.
+    pub fn feeders_of(&self, operator: OperatorId) -> Vec<PipelineId> {
+        let feeds = |port| {
+            let target = Some(Target::Operator { operator, port });
+            self.pipeline_ids()
+                .find(|&id| self.pipeline(id).target() == target)
+        };
+        (0..).map_while(feeds).collect()
+    }
+
     /// The pipelines that scan a source, scouts aside.
     pub fn scans_of(&self, wanted: SourceId) -> impl Iterator<Item = PipelineId> {
         self.pipeline_ids().filter(move |&id| {
             let pipeline = self.pipeline(id);
             matches!(pipeline.input, Input::Source { source, .. } if source == wanted)
                 && pipeline.end != End::Nothing
+        })
+    }
+
+    /// A pipeline, and then each that its rows go on to.
+    pub fn downstream(&self, first: PipelineId) -> impl Iterator<Item = &Pipeline> {
+        std::iter::successors(Some(self.pipeline(first)), |pipeline| {
+            match pipeline.target()? {
+                Target::Operator { operator, .. } => Some(self.pipeline(self.reader_of(operator)?)),
+                _ => None,
+            }
         })
     }
 }
@@ -176,6 +208,14 @@ impl Pipeline {
             .any(|step| matches!(step, Step::Clock(..)))
     }
 
+    /// The lookups that it probes.
+    pub fn lookups(&self) -> impl Iterator<Item = OperatorId> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Probe { lookup, .. } => Some(*lookup),
+            _ => None,
+        })
+    }
+
     pub fn target(&self) -> Option<Target> {
         match self.end {
             End::Rows { target, .. } => Some(target),
@@ -185,39 +225,33 @@ impl Pipeline {
     }
 }
 
-impl Step {
-    pub fn expr(&self) -> &Expr {
-        let (Self::Filter(expr) | Self::Let(_, expr) | Self::Clock(_, expr)) = self;
-        expr
-    }
-}
-
 impl Operator {
-    /// What a message calls it.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Single => "SELECT",
-            Self::Aggregate(_) => "GROUP BY",
-            Self::Reorder => "ordering by ROWTIME",
-            Self::Sort { .. } => "ORDER BY",
-            Self::Limit { .. } => "LIMIT",
-        }
+    /// The aggregates whose state it keeps.
+    pub fn aggregates(&self) -> Vec<&AggregateCall> {
+        self.operation.parts().aggregates
     }
 
-    pub fn ports(&self) -> usize {
-        usize::from(*self != Self::Single)
+    /// Whether rows also leave its aggregates, or their results are read after every row.
+    pub fn retracts(&self) -> bool {
+        matches!(self.operation, Operation::Over(_) | Operation::Change(_))
     }
 
-    /// The aggregates whose state the operator keeps.
-    pub fn aggregates(&self) -> &[AggregateCall] {
-        match self {
-            Self::Aggregate(grouping) => &grouping.aggregates,
-            _ => &[],
+    /// Whether its result is wrong unless its rows are in order of time, even on live input.
+    pub fn needs_order(&self) -> bool {
+        match &self.operation {
+            Operation::Sessions(_) | Operation::Match(_) => true,
+            Operation::Join(join) => matches!(join.method, JoinMethod::Within { .. }),
+            Operation::Sort(sort) => sort.within.is_some(),
+            _ => false,
         }
     }
 
     /// Whether it can give nothing until it knows that earlier rows will not come.
     pub fn needs_watermark(&self) -> bool {
-        *self == Self::Reorder
+        match &self.operation {
+            Operation::Reorder { .. } => true,
+            Operation::Union(union) => union.time.is_some(),
+            _ => false,
+        }
     }
 }

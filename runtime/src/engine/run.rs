@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
-use weir_ir::program::{self, OperatorId, PipelineId, Program, Target};
+use weir_ir::program::{self, OperatorId, PipelineId, Program};
 
 use super::commit::Commit;
 use super::feed::Feed;
@@ -123,6 +123,7 @@ impl<'a> Code<'a> {
                 constants,
                 seeds,
                 memory_limit: settings.memory_limit,
+                lookups: program.operators.iter().map(|_| Arc::default()).collect(),
             })
         };
         let mut code = Self {
@@ -207,7 +208,8 @@ pub(super) struct Stage {
     pub meter: Meter,
     /// The pipeline that feeds each port.
     pub feeders: Vec<PipelineId>,
-    pub reader: PipelineId,
+    /// A lookup has none.
+    pub reader: Option<PipelineId>,
 }
 
 pub(super) struct Run<'a, 'c> {
@@ -241,7 +243,7 @@ impl<'a, 'c> Run<'a, 'c> {
             (0..program.operators.len()).map(|index| Stage::new(code, OperatorId(index), workers));
         let stages: Vec<_> = stages.collect::<Result<_>>()?;
         let meters = std::iter::zip(&program.operators, &stages)
-            .map(|(spec, stage)| (spec.name(), stage.meter.clone()));
+            .map(|(spec, stage)| (spec.operation.name(), stage.meter.clone()));
         Ok(Self {
             code,
             ring: Ring::new(
@@ -287,29 +289,22 @@ impl Stage {
     fn new(code: &Code<'_>, id: OperatorId, workers: usize) -> Result<Self> {
         let (program, meter) = (code.program, Meter::default());
         let spec = program.operator(id);
-        let workshop = Workshop {
+        let (compiler, environment) = (code.compiler, &code.environment);
+        let (operator, groups) = Workshop {
+            program,
             id,
-            compiler: code.compiler,
-            environment: &code.environment,
+            spec,
+            compiler,
+            environment,
             meter: &meter,
             workers,
-        };
-        let (operator, groups) = workshop.build(spec)?;
-        let feeder = |port| {
-            let target = Some(Target::Operator { operator: id, port });
-            program
-                .pipeline_ids()
-                .find(|&pipeline| program.pipeline(pipeline).target() == target)
-        };
-        let unconnected = || Error::Internal(format!("{} is not connected", spec.name()));
+        }
+        .build()?;
         Ok(Self {
             operator: Turnstile::new(operator),
             groups,
-            feeders: (0..spec.ports())
-                .map(feeder)
-                .collect::<Option<_>>()
-                .ok_or_else(unconnected)?,
-            reader: program.reader_of(id).ok_or_else(unconnected)?,
+            feeders: program.feeders_of(id),
+            reader: program.reader_of(id),
             meter,
         })
     }

@@ -287,8 +287,11 @@ impl<'a, 'c> Worker<'a, 'c> {
     }
 
     /// Runs the pipeline behind an operator on what that gave.
-    fn follow(&mut self, stage: &Stage, pulled: Pulled) -> Result<()> {
-        let (code, pipeline) = (self.run.code, stage.reader);
+    fn follow(&mut self, stage: &Stage, mut pulled: Pulled) -> Result<()> {
+        let (code, Some(pipeline)) = (self.run.code, stage.reader) else {
+            return Ok(());
+        };
+        self.rejections.append(&mut pulled.rejections);
         if code.program.outputs.len() == 1 {
             self.cutoff = self.cutoff.or(pulled.cutoff);
         }

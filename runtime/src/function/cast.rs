@@ -5,6 +5,7 @@ use std::fmt::Write;
 use weir_ir::{CastMode, Kinds, Type};
 
 use super::call::{Call, Fault, Outcome, Output, shown};
+use crate::format::date_ambiguity;
 use crate::time::{Calendar, Civil, interval};
 use crate::value::exact::{Exact, Rounding};
 use crate::value::json::{self, Node};
@@ -108,6 +109,12 @@ fn from_scalar<'a>(
 fn refusal(value: Value<'_>, ty: Type) -> Fault {
     let is_numeric = !matches!(value, Value::Boolean(_)) && to_double(value).is_some();
     let why = match ty {
+        Type::Timestamp | Type::Date
+            if let Value::Text(text) = value
+                && let Some(why) = date_ambiguity(text) =>
+        {
+            why.into()
+        }
         Type::BigInt | Type::Decimal { .. } if is_numeric => format!("does not fit {ty}"),
         Type::Number => "is not a number".into(),
         Type::Interval => "is not an INTERVAL".into(),
@@ -257,6 +264,13 @@ pub fn infer_timestamp(call: Call<'_>) -> Outcome<'_> {
 pub fn infer_number(call: Call<'_>) -> Outcome<'_> {
     Ok(match call.take()? {
         Value::Text(text) if number::is_null_marker(text) => Value::Null,
+        Value::Text(text) => number::infer(text, b'.', false),
+        other => other,
+    })
+}
+
+pub fn join_key(call: Call<'_>) -> Outcome<'_> {
+    Ok(match call.take()? {
         Value::Text(text) => number::infer(text, b'.', false),
         other => other,
     })

@@ -54,6 +54,8 @@ pub fn implementation(function: Function) -> Implementation {
         F::Remainder => |call| arithmetic::apply(call, Arithmetic::Remainder),
         F::Compare => compare::compare,
         F::Order => compare::order,
+        F::JoinKey => cast::join_key,
+        F::KeyHash => |_| Err(Fault("key_hash is only ever emitted inline".into())),
         F::GroupKey => compare::group_key,
         F::ToBoolean => |call| cast::cast(call, Type::Boolean),
         F::ToBigInt => |call| cast::cast(call, Type::BigInt),

@@ -2,6 +2,7 @@
 
 use weir_ir::Aggregate;
 
+use super::counted::Counted;
 use super::distinct::Distinct;
 use super::sketch::{Cardinality, Histogram};
 use crate::row::{Batch, Header, Position, Row};
@@ -19,12 +20,35 @@ pub enum Collector {
     Values(Batch),
     Histogram(Histogram),
     Cardinality(Cardinality),
+    /// Serves any of the aggregates, exactly, where values also leave.
+    Counted(Counted),
+}
+
+/// What a kernel asks of a collector. It travels as one word.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(8))]
+pub struct Collecting {
+    /// That of a set is `COUNT`.
+    pub function: Aggregate,
+    pub retracts: bool,
+    /// False if the value leaves.
+    pub enters: bool,
+}
+
+impl Collecting {
+    pub fn to_word(self) -> u64 {
+        self.function as u64 | u64::from(self.retracts) << 8 | u64::from(self.enters) << 16
+    }
 }
 
 impl Collector {
-    /// The collector for `function`. That for `COUNT` is the set of any `DISTINCT` aggregate.
-    pub(crate) fn new(function: Aggregate) -> Self {
+    pub(crate) fn new(
+        Collecting {
+            function, retracts, ..
+        }: Collecting,
+    ) -> Self {
         match function {
+            _ if retracts => Self::Counted(Counted::new(function)),
             Aggregate::Count => Self::Distinct(Distinct::default()),
             Aggregate::PercentileCont => Self::Numbers(Vec::new()),
             Aggregate::ApproxPercentile => Self::Histogram(Histogram::default()),
@@ -35,10 +59,16 @@ impl Collector {
 
     /// Returns how many bytes it grew by.
     #[inline]
-    pub(crate) fn add(&mut self, value: Value<'_>, (time, position): (i64, Position)) -> isize {
+    pub(crate) fn change(
+        &mut self,
+        value: Value<'_>,
+        (time, position): (i64, Position),
+        enters: bool,
+    ) -> isize {
         let before = self.bytes();
         match (&mut *self, value) {
             (Self::Distinct(set), _) => set.add(value),
+            (Self::Counted(counted), _) => counted.change(value, (time, position), enters),
             (Self::Numbers(numbers), Value::Double(number)) => numbers.push(number),
             (Self::Histogram(histogram), Value::Double(number)) => histogram.add(number),
             (Self::Cardinality(sketch), _) => sketch.add(value),
@@ -69,6 +99,7 @@ impl Collector {
     ) -> Result<Value<'a>> {
         Ok(match self {
             Self::Distinct(set) => Value::Integer(set.count() as i64),
+            Self::Counted(counted) => finish_counted(counted, function, setting, text)?,
             Self::Cardinality(sketch) => Value::Integer(sketch.estimate()),
             Self::Numbers(numbers) => {
                 let count = numbers.len() as u64;
@@ -86,10 +117,12 @@ impl Collector {
             }
             Self::Values(rows) => {
                 if function != Aggregate::PercentileDisc {
-                    return join(rows, function, setting, text);
+                    let mut rows: Vec<Row<'_>> = rows.rows().collect();
+                    rows.sort_by_key(|row| (row.header().time, row.header().position));
+                    return join(rows.iter().map(|row| row.get(0)), function, setting, text);
                 }
                 let mut values: Vec<_> = rows.rows().map(|row| row.get(0)).collect();
-                let rank = (fraction(setting)? * values.len() as f64).ceil().max(1.0) as usize - 1;
+                let rank = discrete_rank(values.len() as u64, fraction(setting)?) as usize;
                 *values.select_nth_unstable_by(rank, |a, b| order(*a, *b)).1
             }
         })
@@ -99,6 +132,7 @@ impl Collector {
     pub(crate) fn distinct_values(&mut self) -> Vec<Value<'_>> {
         match self {
             Self::Distinct(set) => set.sorted(),
+            Self::Counted(counted) => counted.values().map(|pair| pair.0).collect(),
             _ => Vec::new(),
         }
     }
@@ -110,6 +144,7 @@ impl Collector {
                 Self::Distinct(set) => set.bytes(),
                 Self::Numbers(numbers) => numbers.capacity() * size_of::<f64>(),
                 Self::Values(rows) => rows.capacity(),
+                Self::Counted(counted) => counted.bytes(),
                 Self::Histogram(histogram) => histogram.bytes(),
                 Self::Cardinality(sketch) => sketch.bytes(),
             }
@@ -136,21 +171,49 @@ fn interpolate(count: u64, fraction: f64, mut at: impl FnMut(u64) -> f64) -> Val
     })
 }
 
+/// The rank of the least of `count` values that has `fraction` of them at or below it.
+fn discrete_rank(count: u64, fraction: f64) -> u64 {
+    (fraction * count as f64).ceil().max(1.0) as u64 - 1
+}
+
+fn finish_counted<'a>(
+    counted: &'a Counted,
+    function: Aggregate,
+    setting: Value<'_>,
+    text: &'a mut String,
+) -> Result<Value<'a>> {
+    Ok(match function {
+        Aggregate::Count | Aggregate::ApproxCountDistinct => {
+            Value::Integer(counted.distinct() as i64)
+        }
+        _ if counted.total() == 0 => Value::Null,
+        Aggregate::PercentileDisc => counted.at(discrete_rank(counted.total(), fraction(setting)?)),
+        Aggregate::PercentileCont | Aggregate::ApproxPercentile => {
+            let at = |rank| counted.at(rank).to_f64().unwrap_or(f64::NAN);
+            interpolate(counted.total(), fraction(setting)?, at)
+        }
+        _ => {
+            let values = counted
+                .values()
+                .flat_map(|(value, count)| std::iter::repeat_n(value, count as usize));
+            join(values, function, setting, text)?
+        }
+    })
+}
+
 /// `STRING_AGG` or `LIST`.
-fn join<'a>(
-    rows: &Batch,
+fn join<'a, 'v>(
+    values: impl Iterator<Item = Value<'v>>,
     function: Aggregate,
     separator: Value<'_>,
     text: &'a mut String,
 ) -> Result<Value<'a>> {
-    let mut rows: Vec<Row<'_>> = rows.rows().collect();
-    rows.sort_by_key(|row| (row.header().time, row.header().position));
     let (is_list, separator) = (function == Aggregate::List, separator.to_string());
-    for (index, row) in rows.iter().enumerate() {
+    for (index, value) in values.enumerate() {
         if index > 0 {
             text.push_str(if is_list { "," } else { &separator });
         }
-        match row.get(0) {
+        match value {
             Value::Text(value) if !is_list => text.push_str(value),
             value => json::write(value, text),
         }

@@ -4,6 +4,7 @@
 //! first, of which its [`StateLayout`] says which own memory.
 
 mod collector;
+mod counted;
 mod distinct;
 mod held;
 mod shared;
@@ -11,7 +12,7 @@ mod sketch;
 mod sum;
 mod table;
 
-pub use collector::Collector;
+pub use collector::{Collecting, Collector};
 pub use held::Held;
 pub use shared::SharedGroups;
 pub use sum::Sum;

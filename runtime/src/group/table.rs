@@ -189,6 +189,20 @@ impl Table {
         entry
     }
 
+    /// # Safety
+    /// As for [`Self::insert`].
+    pub(crate) unsafe fn find_or_insert(&mut self, hash: u64, keys: &[Cell]) -> usize {
+        // SAFETY: the caller's promise.
+        self.find(hash, keys)
+            .unwrap_or_else(|| unsafe { self.insert(hash, keys, 0) })
+    }
+
+    #[inline]
+    fn find(&self, hash: u64, keys: &[Cell]) -> Option<usize> {
+        self.candidates(hash)
+            .find(|&entry| same_keys(self.key_cells(entry), keys))
+    }
+
     #[cold]
     fn grow_index(&mut self) {
         let larger = vec![0; self.index.len() * 2];
@@ -227,10 +241,7 @@ impl Table {
                 other.key_cells(theirs),
                 other.position(theirs),
             );
-            let found = self
-                .candidates(hash)
-                .find(|&ours| same_keys(self.key_cells(ours), keys));
-            if let Some(ours) = found {
+            if let Some(ours) = self.find(hash, keys) {
                 self.entries[ours + 1] = self.position(ours).min(position);
                 merge(self.state_mut(ours), other.state(theirs));
             } else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use weir_ir::{CastMode, Function};
 
-use super::{Arena, Effects, Environment, Helper};
+use super::{Arena, Effects, Environment, Helper, LookupTable, Rejection};
 use crate::Error;
 use crate::group::TableView;
 use crate::row::Position;
@@ -36,6 +36,12 @@ pub struct Context {
     pub epochs_by_size: u64,
     /// The row that holds the program's constants.
     pub constants: *const u8,
+    /// By operator.
+    pub lookups: *const *const LookupTable,
+    /// For an operator's kernels: a row of its second port or, with only one, of what it defines.
+    pub second_row: *const u8,
+    /// A row whose time, or whose window's end, is not after this is too late to be used.
+    pub horizon: i64,
     pub file: Cell,
     /// Where a helper leaves a value.
     pub result: Cell,
@@ -73,12 +79,24 @@ pub(super) struct Host {
     /// Holds computed text until the kernel returns.
     pub arena: Arena,
     pub scratch: String,
-    pub listed: Vec<Cell>,
+    /// Lists of cells that a kernel is going through. They last as long as the arena's text.
+    pub listed: Vec<Vec<Cell>>,
+    pub lookups: Vec<*const LookupTable>,
+    pub rejections: Vec<Rejection>,
     /// By call site.
     pub caches: Vec<Option<Box<dyn Any + Send>>>,
     /// How much the heap behind aggregate states has grown.
     pub grown: isize,
     pub failure: Option<Error>,
+}
+
+impl Host {
+    /// Drops what was computed for the rows so far.
+    #[inline]
+    pub fn forget(&mut self) {
+        self.arena.clear();
+        self.listed.clear();
+    }
 }
 
 impl Context {
@@ -98,6 +116,9 @@ impl Context {
             seeds: environment.seeds,
             epochs_by_size: (!environment.calendar.has_format()).into(),
             constants: environment.constants.address(),
+            lookups: std::ptr::null(),
+            second_row: std::ptr::null(),
+            horizon: i64::MIN,
             file: Cell::default(),
             result: Cell::default(),
             masks: std::array::from_fn(|n| if n < 16 { 0xff } else { 0 }),
@@ -112,6 +133,8 @@ impl Context {
                 arena: Arena::default(),
                 scratch: String::new(),
                 listed: Vec::new(),
+                lookups: Vec::new(),
+                rejections: Vec::new(),
                 caches: Vec::new(),
                 grown: 0,
                 failure: None,

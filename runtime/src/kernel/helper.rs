@@ -11,13 +11,14 @@ use weir_ir::{Aggregate, CastMode, Nulls};
 
 use super::{CallSite, Context, Effects, Rejection, TimeMemo};
 use crate::function::{self, Call};
-use crate::group::{Collector, Held, Sum};
+use crate::group::{Collecting, Collector, Held, Sum};
 use crate::row::Position;
-use crate::value::{Cell, Value, number};
+use crate::value::{Cell, Value, json, number};
 use crate::{Error, format, memory};
 
 /// Computed text past this makes the kernel pause, so that the arena can be emptied.
 const ARENA_BUDGET: usize = 128 << 10;
+const LIST_BUDGET: usize = 64;
 
 macro_rules! helpers {
     ($($(#[$doc:meta])* $variant:ident = fn $name:ident($($parameters:tt)*) -> u64 $body:block)+) => {
@@ -61,6 +62,20 @@ helpers! {
     /// Rejects a row whose clock is NULL.
     NoTime = fn no_time(context: &mut Context, position: Position) -> u64 {
         context.fault(CastMode::Strict, "the record has no time".into(), position)
+    }
+
+    /// Rejects a row that is behind the horizon.
+    TooLate = fn too_late(context: &mut Context, position: Position) -> u64 {
+        context.fault(CastMode::Strict, "it came too late; see --lateness".into(), position)
+    }
+
+    /// Lists a key, a value and an ordinal for each item of a container, as cells at
+    /// `result.bits`. With `outer`, no items make one of NULLs. Returns how many items there are.
+    Unnest = fn unnest(context: &mut Context, container: &Cell, outer: u64) -> u64 {
+        let (arena, mut cells) = (&mut context.host.arena, Vec::new());
+        json::each_item(value(container), |item| cells.extend(item.map(|it| arena.cell(it))));
+        cells.resize(cells.len().max(3 * outer as usize), Cell::default());
+        context.list(cells) / 3
     }
 
     /// Reads a timestamp into `result.bits`, and leaves a memo for the next. Returns 0 if it cannot.
@@ -151,21 +166,21 @@ helpers! {
         context.give(sum.total(kinds as u16, &mut String::new()))
     }
 
-    /// Adds a value to the collector of the aggregate with this discriminant.
+    /// Adds a value to a collector, or takes one away.
     Collect = fn collect(
         context: &mut Context,
         slot: &mut Option<Box<Collector>>,
-        function: u64,
+        collecting: Collecting,
         new: &Cell,
         time: i64,
         position: Position
     ) -> u64 {
         let collector = slot.get_or_insert_with(|| {
-            let collector = Box::new(Collector::new(Aggregate::NAMES[function as usize].0));
+            let collector = Box::new(Collector::new(collecting));
             context.host.grown += collector.bytes() as isize;
             collector
         });
-        context.host.grown += collector.add(value(new), (time, position));
+        context.host.grown += collector.change(value(new), (time, position), collecting.enters);
         0
     }
 
@@ -207,10 +222,9 @@ helpers! {
 
     /// Lists the values of a set, in order, as cells at `result.bits`. Returns how many there are.
     ListDistinct = fn list_distinct(context: &mut Context, collector: &mut Collector) -> u64 {
-        let host = &mut context.host;
-        host.listed = collector.distinct_values().into_iter().map(|it| host.arena.cell(it)).collect();
-        context.result.bits = host.listed.as_ptr() as u64;
-        host.listed.len() as u64
+        let values = collector.distinct_values().into_iter();
+        let cells = values.map(|value| context.host.arena.cell(value)).collect();
+        context.list(cells)
     }
 
     /// Frees a collector that no table owns.
@@ -255,6 +269,18 @@ impl Context {
         0
     }
 
+    /// Keeps `cells`, leaves their address in `result.bits`, and returns their number.
+    fn list(&mut self, cells: Vec<Cell>) -> u64 {
+        let count = cells.len() as u64;
+        self.result.bits = cells.as_ptr() as u64;
+        self.host.listed.push(cells);
+        if self.host.listed.len() > LIST_BUDGET {
+            self.end = 0;
+        }
+        self.pause_if_full();
+        count
+    }
+
     #[inline]
     fn pause_if_full(&mut self) {
         if self.host.arena.used() > ARENA_BUDGET {
@@ -289,8 +315,8 @@ impl Context {
     #[cold]
     fn fault(&mut self, mode: CastMode, reason: String, position: Position) -> u64 {
         let kept = matches!(mode, CastMode::Try | CastMode::ByUse);
-        if mode != CastMode::Try && !self.host.effects.is_null() {
-            effects(self).rejections.push(Rejection {
+        if mode != CastMode::Try {
+            self.host.rejections.push(Rejection {
                 position,
                 reason,
                 kept,

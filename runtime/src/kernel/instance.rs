@@ -1,12 +1,12 @@
 //! Runs kernels. Generated code is entered here and nowhere else.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::{Bitmaps, Context, Kernel};
+use super::{Bitmaps, Context, Kernel, LookupTable};
 use crate::Result;
 use crate::group::Table;
-use crate::row::{Batch, PADDING, Position};
+use crate::row::{Batch, PADDING, Position, Row};
 use crate::source::Chunk;
 use crate::time::Calendar;
 use crate::value::{Cell, Value};
@@ -19,6 +19,8 @@ pub struct Environment {
     /// Drawn for each run, so that no input can be made to collide in a table.
     pub seeds: [u64; 2],
     pub memory_limit: usize,
+    /// By operator. A lookup is loaded before any pipeline that probes it runs.
+    pub lookups: Vec<Arc<OnceLock<LookupTable>>>,
 }
 
 /// What a pipeline has done.
@@ -30,6 +32,8 @@ pub struct Effects {
     /// The least and greatest value of the clock. Inverted if it has had none.
     pub earliest: i64,
     pub latest: i64,
+    /// As [`Context::horizon`].
+    pub horizon: i64,
 }
 
 impl Default for Effects {
@@ -40,6 +44,7 @@ impl Default for Effects {
             rejections: Vec::new(),
             earliest: i64::MAX,
             latest: i64::MIN,
+            horizon: i64::MIN,
         }
     }
 }
@@ -74,6 +79,10 @@ impl Instance {
             .map(|word| u128::from_ne_bytes(*word))
             .collect();
         let mut context = Box::new(Context::new(environment.clone()));
+        let loaded =
+            |lookup: &Arc<OnceLock<_>>| lookup.get().map_or(std::ptr::null(), std::ptr::from_ref);
+        context.host.lookups = environment.lookups.iter().map(loaded).collect();
+        context.lookups = context.host.lookups.as_ptr();
         context.data = data.as_mut_ptr().cast();
         Self {
             kernel,
@@ -117,6 +126,7 @@ impl Instance {
         (context.out, context.out_limit) = effects.rows.spare();
         (context.earliest, context.latest) = (effects.earliest, effects.latest);
         context.table = effects.table.as_mut().map(Table::view).unwrap_or_default();
+        context.horizon = effects.horizon;
         context.host.effects = &raw mut *effects;
         // A helper pauses the kernel, by zeroing `end`, when the arena is due to be emptied.
         loop {
@@ -124,7 +134,7 @@ impl Instance {
             // SAFETY: the input is padded and of the kernel's kind, and the context is set up.
             range.start =
                 unsafe { (self.kernel.entry)(context, input as u64, range.start as u64) } as usize;
-            context.host.arena.clear();
+            context.host.forget();
             if context.end != 0 || range.is_empty() || context.host.failure.is_some() {
                 break;
             }
@@ -133,6 +143,7 @@ impl Instance {
         // SAFETY: the kernel has written whole rows up to `out`.
         unsafe { effects.rows.written_until(context.out) };
         (effects.earliest, effects.latest) = (context.earliest, context.latest);
+        effects.rejections.append(&mut context.host.rejections);
         if let Some(table) = &effects.table {
             table
                 .shape()
@@ -140,6 +151,46 @@ impl Instance {
                 .add(std::mem::take(&mut context.host.grown));
         }
         context.host.failure.take().map_or(Ok(range.start), Err)
+    }
+
+    /// Sets the second row of the next `update` or `test`.
+    #[inline]
+    pub(crate) fn pair_with(&mut self, second: Row<'_>) {
+        self.context.second_row = second.bytes().as_ptr();
+    }
+
+    /// Runs an `Update` or a `Recount` kernel.
+    ///
+    /// # Safety
+    /// The state and the rows are of the shapes that the kernel's operator has, and the rows' text
+    /// is padded. A second row is needed only where an aggregate's filter reads one.
+    #[inline]
+    pub(crate) unsafe fn update(&mut self, state: &mut [u64], row: Row<'_>) {
+        self.context.host.forget();
+        // SAFETY: the caller's promise.
+        unsafe {
+            (self.kernel.entry)(
+                &mut self.context,
+                state.as_mut_ptr() as u64,
+                row.bytes().as_ptr() as u64,
+            )
+        };
+    }
+
+    /// Runs a `Test` kernel. A test that cannot be made is false, and leaves a rejection.
+    ///
+    /// # Safety
+    /// As for [`Self::update`].
+    #[inline]
+    pub(crate) unsafe fn test(&mut self, row: Row<'_>, second: Row<'_>) -> bool {
+        self.context.host.forget();
+        self.pair_with(second);
+        // SAFETY: the caller's promise.
+        unsafe { (self.kernel.entry)(&mut self.context, row.bytes().as_ptr() as u64, 0) != 0 }
+    }
+
+    pub(crate) fn take_rejections(&mut self) -> Vec<Rejection> {
+        std::mem::take(&mut self.context.host.rejections)
     }
 
     /// Runs a `Merge` kernel.
@@ -169,7 +220,7 @@ impl Instance {
         state: &'a [u64],
         cells: &'a mut [Cell],
     ) -> impl Iterator<Item = Value<'a>> {
-        self.context.host.arena.clear();
+        self.context.host.forget();
         // SAFETY: the caller's promise.
         unsafe {
             (self.kernel.entry)(

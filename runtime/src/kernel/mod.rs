@@ -7,6 +7,7 @@ mod arena;
 mod context;
 mod helper;
 mod instance;
+mod lookup;
 mod marks;
 mod time_memo;
 
@@ -17,6 +18,7 @@ pub use arena::Arena;
 pub use context::{ByteClass, CallSite, Context};
 pub use helper::Helper;
 pub use instance::{Effects, Environment, Instance, Rejection};
+pub use lookup::LookupTable;
 pub use marks::Bitmaps;
 pub use time_memo::TimeMemo;
 use weir_ir::layout::Layout;
@@ -35,6 +37,16 @@ pub enum Request<'a> {
     Rows(PipelineId),
     /// `(text, from)`: the same for records, stopping also at the first that the layout misses.
     Scan(PipelineId, &'a Layout),
+    /// `(state, row)`: adds a row of the operator's first port to a state of its aggregates.
+    ///
+    /// If the operator [retracts](weir_ir::program::Operator::retracts), this and `Merge` leave
+    /// the state's collectors alone: those change by `Recount`, and are never merged.
+    Update(OperatorId),
+    /// `(state, row)`: adds the row to the state's collectors or, with `false`, takes it away.
+    Recount(OperatorId, bool),
+    /// `(row, _)`: whether this one of the operator's conditions is true of a row of its first
+    /// port, and of [`Context::second_row`].
+    Test(OperatorId, usize),
     /// `(state, other)`: adds to one state of the operator's aggregates what another holds.
     Merge(OperatorId),
     /// `(state, cells)`: writes the aggregates' results.

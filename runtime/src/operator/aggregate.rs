@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use weir_ir::program::Grouping;
+use weir_ir::GroupWindow;
 
-use super::{END, Operator, Pulled, Rows, Workshop};
+use super::{Built, END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
-use crate::group::{SharedGroups, Table};
+use crate::group::{Shape, SharedGroups, Table};
 use crate::kernel::{Environment, Instance, Kernel, Request};
 use crate::row::{Batch, Header, Position};
 use crate::value::Cell;
@@ -48,29 +48,36 @@ enum Closed {
 /// A group's window end and position, by which it is sorted, and then its table and its entry.
 type Place = (i64, Position, u32, u32);
 
-impl Aggregate {
-    pub fn new(
-        groups: Arc<SharedGroups>,
-        grouping: &Grouping,
-        workshop: &Workshop<'_>,
-    ) -> Result<Self> {
-        let finisher = Arc::new(Finisher {
-            kernel: workshop.compiler.kernel(Request::Finish(workshop.id))?,
-            environment: workshop.environment.clone(),
-            aggregates: grouping.aggregates.len(),
-            windowed: grouping.windowed,
-        });
-        let ordered = grouping.ordered;
-        Ok(Self {
-            groups,
-            finisher,
-            ordered,
-            pending: VecDeque::new(),
-            closed_until: i64::MIN,
-            position: 0,
-        })
-    }
+pub fn build(window: Option<&GroupWindow>, workshop: &Workshop<'_>) -> Result<Built> {
+    let (parts, windowed) = (workshop.spec.operation.parts(), window.is_some());
+    let state = workshop.compiler.state_layout(workshop.id);
+    let shape = Shape {
+        keys: parts.keys[0].len(),
+        state,
+        meter: workshop.meter.clone(),
+    };
+    let merge = workshop.compiler.kernel(Request::Merge(workshop.id))?;
+    let merges = (0..workshop.workers).map(|_| Instance::new(merge.clone(), workshop.environment));
+    let groups = Arc::new(SharedGroups::new(shape, windowed, merges.collect()));
+    let finisher = Arc::new(Finisher {
+        kernel: workshop.compiler.kernel(Request::Finish(workshop.id))?,
+        environment: workshop.environment.clone(),
+        aggregates: parts.aggregates.len(),
+        windowed,
+    });
+    let ordered = workshop.spec.ordered;
+    let aggregate = Aggregate {
+        groups: groups.clone(),
+        finisher,
+        ordered,
+        pending: VecDeque::new(),
+        closed_until: i64::MIN,
+        position: 0,
+    };
+    Ok((Box::new(aggregate), Some(groups)))
+}
 
+impl Aggregate {
     fn enqueue(&mut self, closed: Closed, len: usize) {
         let closed = Arc::new(closed);
         let starts = (0..len).step_by(GROUPS_AT_A_TIME);
@@ -143,7 +150,7 @@ impl Operator for Aggregate {
             rows,
             watermark: (!more).then_some(self.closed_until),
             more,
-            cutoff: None,
+            ..Pulled::default()
         })
     }
 }

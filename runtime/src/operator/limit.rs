@@ -54,8 +54,8 @@ impl Operator for Limit {
             } else {
                 self.watermark.take()
             },
-            more: false,
             cutoff: reached.then_some(self.position),
+            ..Pulled::default()
         })
     }
 }

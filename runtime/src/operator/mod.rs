@@ -4,20 +4,27 @@
 //! [`Operator`] alone, by one thread at a time and in the order of the input.
 
 mod aggregate;
+mod change;
+mod join;
+mod key_map;
 mod limit;
+mod lookup;
+mod pattern;
 mod reorder;
 mod single;
 mod sort;
+mod window;
 
 use std::sync::Arc;
 
-use weir_ir::program::{self, OperatorId};
+use weir_ir::Operation;
+use weir_ir::program::{self, OperatorId, Program};
 
-use crate::Result;
-use crate::group::{Shape, SharedGroups};
-use crate::kernel::{Compiler, Environment, Instance, Request};
+use crate::group::SharedGroups;
+use crate::kernel::{Compiler, Environment, Instance, Rejection, Request};
 use crate::memory::Meter;
 use crate::row::{Batch, Position};
+use crate::{Error, Result};
 
 /// The watermark at the end of input.
 pub const END: i64 = i64::MAX;
@@ -26,14 +33,24 @@ pub const END: i64 = i64::MAX;
 const BATCH_BYTES: usize = 256 << 10;
 
 pub trait Operator: Send {
+    /// On live input a row may be earlier than one before it, or than the watermark.
     fn push(&mut self, port: usize, rows: Batch) -> Result<()>;
 
-    /// No later row on `port` will be earlier than `watermark`.
+    /// No later row on `port` will be earlier than `watermark`, which never falls but may repeat.
+    /// If the input has a clock, the last watermark before [`END`] is at least its last row's time.
     fn advance(&mut self, port: usize, watermark: i64) -> Result<()>;
 
-    /// Gives some of the rows that are ready.
+    /// Gives some of the rows that are ready. It is also called when there are none.
     fn pull(&mut self) -> Result<Pulled>;
+
+    /// The input has proved to be live, and its user has not asked to wait for late rows. So what
+    /// can be given at once should be, and a closed window that feeds the output is kept for
+    /// [`CORRECTION_NANOS`] to be corrected.
+    fn hurry(&mut self) {}
 }
+
+/// How long after its end a window can still be corrected.
+pub const CORRECTION_NANOS: i64 = weir_ir::Interval::HOUR;
 
 #[derive(Default)]
 pub struct Pulled {
@@ -44,6 +61,7 @@ pub struct Pulled {
     pub more: bool,
     /// The input rows past this position make no difference to the result.
     pub cutoff: Option<Position>,
+    pub rejections: Vec<Rejection>,
 }
 
 pub enum Rows {
@@ -69,7 +87,9 @@ impl Rows {
 
 /// What it takes to set an operator up.
 pub struct Workshop<'a> {
+    pub program: &'a Program,
     pub id: OperatorId,
+    pub spec: &'a program::Operator,
     pub compiler: &'a dyn Compiler,
     pub environment: &'a Arc<Environment>,
     pub meter: &'a Meter,
@@ -80,35 +100,50 @@ pub struct Workshop<'a> {
 pub type Built = (Box<dyn Operator>, Option<Arc<SharedGroups>>);
 
 impl Workshop<'_> {
-    pub fn build(&self, spec: &program::Operator) -> Result<Built> {
-        use program::Operator as Spec;
-        let operator: Box<dyn Operator> = match spec {
-            Spec::Single => Box::new(single::Single::default()),
-            Spec::Reorder => Box::new(reorder::Reorder::new(self.meter)),
-            Spec::Sort { keys, limit } => Box::new(sort::Sort::new(keys, *limit, self.meter)),
-            Spec::Limit { offset, count } => Box::new(limit::Limit::new(*offset, *count)),
-            Spec::Aggregate(grouping) => {
-                let groups = Arc::new(self.groups(grouping)?);
-                let aggregate = aggregate::Aggregate::new(groups.clone(), grouping, self)?;
-                return Ok((Box::new(aggregate), Some(groups)));
+    pub fn build(&self) -> Result<Built> {
+        let operator: Box<dyn Operator> = match &self.spec.operation {
+            _ if self.spec.is_lookup => Box::new(lookup::Lookup::new(self)),
+            Operation::Single => Box::new(single::Single::default()),
+            Operation::Reorder { .. } | Operation::Union(_) => {
+                Box::new(reorder::Reorder::new(self))
             }
+            Operation::Sort(sort) => sort::build(sort, self)?,
+            Operation::Limit { offset, count } => Box::new(limit::Limit::new(*offset, *count)),
+            Operation::Aggregate { window, .. } => return aggregate::build(window.as_ref(), self),
+            Operation::Sessions(_) | Operation::Batches(_) | Operation::Over(_) => {
+                window::build(self)?
+            }
+            Operation::Join(join) => join::build(join, self)?,
+            Operation::Match(pattern) => pattern::build(pattern, self)?,
+            Operation::Change(change) => change::build(change, self)?,
+            other => return Err(Error::Internal(format!("{other:?} is not an operator"))),
         };
         Ok((operator, None))
     }
 
-    fn groups(&self, grouping: &program::Grouping) -> Result<SharedGroups> {
-        let state = self.compiler.state_layout(self.id);
-        let shape = Shape {
-            keys: grouping.keys,
-            state,
-            meter: self.meter.clone(),
-        };
-        let merge = self.compiler.kernel(Request::Merge(self.id))?;
-        let merges = (0..self.workers).map(|_| Instance::new(merge.clone(), self.environment));
-        Ok(SharedGroups::new(
-            shape,
-            grouping.windowed,
-            merges.collect(),
+    fn instance(&self, request: Request<'_>) -> Result<Instance> {
+        Ok(Instance::new(
+            self.compiler.kernel(request)?,
+            self.environment,
         ))
+    }
+
+    /// The next operator that this one's rows go to, if they do not go to an output.
+    fn consumer(&self) -> Option<&program::Operator> {
+        match self
+            .program
+            .pipeline(self.program.reader_of(self.id)?)
+            .target()?
+        {
+            program::Target::Operator { operator, .. } => Some(self.program.operator(operator)),
+            _ => None,
+        }
+    }
+
+    fn unsupported<T>(&self) -> Result<T> {
+        Err(Error::Usage(format!(
+            "{} is not supported yet",
+            self.spec.operation.name()
+        )))
     }
 }

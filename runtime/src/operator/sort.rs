@@ -3,15 +3,46 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use weir_ir::program::CellOrder;
+use weir_ir::SortKey;
+use weir_ir::program::Port;
 
-use super::{END, Operator, Pulled, Rows};
+use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
 use crate::memory::{Charge, Meter};
 use crate::row::{Batch, Row};
 use crate::value::{Value, order};
 
 const ROWS_AT_A_TIME: usize = 4096;
+
+/// A sort key, by its place in the row.
+#[derive(Clone, Copy, Debug)]
+pub struct CellOrder {
+    pub cell: usize,
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+pub fn cell_orders(keys: &[SortKey], port: &Port) -> Vec<CellOrder> {
+    let order = |key: &SortKey| {
+        Some(CellOrder {
+            cell: port.cell(key.column)?,
+            descending: key.descending,
+            nulls_first: key.nulls_first,
+        })
+    };
+    keys.iter().filter_map(order).collect()
+}
+
+pub fn build(sort: &weir_ir::Sort, workshop: &Workshop<'_>) -> Result<Box<dyn Operator>> {
+    if !sort.partition.is_empty() || sort.within.is_some() {
+        return workshop.unsupported();
+    }
+    Ok(Box::new(Sort::new(
+        &cell_orders(&sort.keys, &workshop.spec.ports[0]),
+        sort.limit,
+        workshop.meter,
+    )))
+}
 
 pub struct Sort {
     keys: Vec<CellOrder>,
@@ -137,7 +168,7 @@ impl Operator for Sort {
             rows: Rows::Deferred(Box::new(gather)),
             watermark: (!more).then_some(END),
             more,
-            cutoff: None,
+            ..Pulled::default()
         })
     }
 }

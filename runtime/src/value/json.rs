@@ -116,3 +116,29 @@ impl<'a> Node<'a> {
         }
     }
 }
+
+/// Visits the key, the value and the ordinal of each item of an array or an object, which may be
+/// held as text. An element's key is its ordinal.
+pub fn each_item(container: Value<'_>, mut visit: impl FnMut([Value<'_>; 3])) {
+    let json = match container {
+        Value::Json(json) => Cow::Borrowed(json),
+        Value::Text(text) if let Some(json) = validate(text) => json,
+        _ => return,
+    };
+    let (node, mut ordinal, mut scratch) = (Node(&json), 0, String::new());
+    let mut item = |name: Option<&str>, item: Node<'_>| {
+        ordinal += 1;
+        scratch.clear();
+        let ordinal = Value::Integer(ordinal);
+        visit([
+            name.map_or(ordinal, Value::Text),
+            item.value(&mut scratch),
+            ordinal,
+        ]);
+    };
+    if node.is_array() {
+        node.each_element(|element| item(None, element));
+    } else {
+        node.each_member(|name, member| item(Some(name), member));
+    }
+}

@@ -213,6 +213,8 @@ impl Block<'_, '_> {
                     time: clock.column,
                     end_of_row,
                     end,
+                    shape: weir_ir::WindowShape::Tumble(None),
+                    empty_windows: false,
                 },
             }
         });

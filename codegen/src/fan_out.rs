@@ -1,0 +1,164 @@
+//! The steps that can turn one row into several. Each opens a loop around the rest of its pipeline.
+
+use std::mem::offset_of;
+
+use weir_ir::program::Port;
+use weir_ir::{Expr, JoinKind, Kinds, Type, Unnest};
+use weir_runtime::group::ENTRY_HEADER;
+use weir_runtime::kernel::{Helper, LookupTable};
+use weir_runtime::row::Header;
+use weir_runtime::value::Cell;
+
+use crate::asm::{Label, Local, Word, field};
+use crate::expr::{Binding, Scope};
+use crate::group::{hash, probe};
+use crate::val::Val;
+
+/// A loop that is still open.
+pub struct Fan<'f> {
+    top: Label,
+    /// Where the rest of the pipeline goes when it is done with one item.
+    next: Label,
+    cursor: Local<'f>,
+    following: Word<'f>,
+}
+
+impl<'f> Fan<'f> {
+    pub fn close(self) {
+        let asm = self.following.asm();
+        asm.place(self.next);
+        self.cursor.set(self.following);
+        asm.goto(self.top);
+    }
+}
+
+pub fn unnest<'f>(scope: &mut Scope<'f>, unnest: &Unnest) -> Fan<'f> {
+    const STRIDE: usize = 3 * Cell::SIZE;
+    let asm = scope.asm;
+    let container = Val::spill(asm, &[scope.value(&unnest.container)]);
+    let count = asm.call(
+        Helper::Unnest,
+        &[container, asm.word(u8::from(unnest.outer))],
+    );
+    let first = field!(asm, result.bits).load();
+    let (cursor, next) = (asm.local(first), asm.label());
+    let top = asm.loop_head();
+    let item = cursor.get();
+    asm.goto_if(
+        item.eq(first + count * STRIDE),
+        std::mem::replace(&mut scope.rejected, next),
+    );
+    let columns = [
+        (unnest.key, Kinds::ALL),
+        (unnest.value, Kinds::ALL),
+        (unnest.ordinal, Type::BigInt.kinds()),
+    ];
+    for (index, (column, kinds)) in columns.into_iter().enumerate() {
+        scope.bind(
+            column,
+            Binding::Value(Val::load(item + index * Cell::SIZE, kinds)),
+        );
+    }
+    Fan {
+        top,
+        next,
+        cursor,
+        following: item + STRIDE,
+    }
+}
+
+/// One `Step::Probe`.
+pub struct Probe<'a> {
+    pub lookup: usize,
+    pub port: &'a Port,
+    pub kind: JoinKind,
+    pub keys: &'a [Expr],
+    pub condition: Option<&'a Expr>,
+}
+
+impl Probe<'_> {
+    /// `None` if the rest of the pipeline runs at most once.
+    pub fn emit<'f>(&self, scope: &mut Scope<'f>) -> Option<Fan<'f>> {
+        let asm = scope.asm;
+        let (first, end) = self.rows_of_key(scope);
+        let (cursor, has_matched, following) = (asm.local(first), asm.local(0), asm.declare());
+        let (done, exhausted, mismatch, body) =
+            (scope.rejected, asm.label(), asm.label(), asm.label());
+        let top = asm.loop_head();
+        let row = cursor.get();
+        asm.goto_if(row.eq(end), exhausted);
+        let after = row + (row + offset_of!(Header, size)).read_bytes(4);
+        following.set(after);
+        scope.bind_row(&self.port.columns, row);
+        scope.rejected = mismatch;
+        self.condition
+            .iter()
+            .for_each(|condition| scope.require(condition, mismatch));
+        has_matched.set(1);
+        let matched = asm.local(row);
+        asm.goto(if self.kind == JoinKind::Anti {
+            done
+        } else {
+            body
+        });
+        asm.place(mismatch);
+        cursor.set(after);
+        asm.goto(top);
+
+        asm.place(exhausted);
+        asm.goto_if(
+            if self.kind.keeps_left() {
+                has_matched.get().ne(0)
+            } else {
+                asm.flag(true)
+            },
+            done,
+        );
+        has_matched.set(1);
+        following.set(end);
+        matched.set(asm.data(&vec![
+            0;
+            Header::SIZE + self.port.columns.len() * Cell::SIZE
+        ]));
+        asm.place(body);
+        scope.bind_row(&self.port.columns, matched.get());
+        scope.rejected = if self.kind.has_right_columns() {
+            asm.label()
+        } else {
+            done
+        };
+        self.kind.has_right_columns().then(|| Fan {
+            top,
+            next: scope.rejected,
+            cursor,
+            following: following.get(),
+        })
+    }
+
+    /// The addresses between which the lookup's rows of this key lie.
+    fn rows_of_key<'f>(&self, scope: &mut Scope<'f>) -> (Word<'f>, Word<'f>) {
+        let asm = scope.asm;
+        let (bounds, absent) = ([asm.local(0), asm.local(0)], asm.label());
+        let keys: Vec<_> = scope
+            .values(self.keys)
+            .into_iter()
+            .map(|key| key.present(absent))
+            .collect();
+        let table = (field!(asm, lookups).read() + 8 * self.lookup).read();
+        let entry = probe(
+            table + offset_of!(LookupTable, view),
+            &keys,
+            hash(asm, &keys),
+            absent,
+        );
+        let (state, rows) = (
+            entry + 8 * ENTRY_HEADER + keys.len() * Cell::SIZE,
+            table + offset_of!(LookupTable, rows),
+        );
+        for (index, bound) in bounds.into_iter().enumerate() {
+            bound.set(rows.read() + (state + 8 * index).read());
+        }
+        asm.place(absent);
+        (bounds[0].get(), bounds[1].get())
+    }
+}

@@ -1,0 +1,98 @@
+//! Results that change.
+//!
+//! A changing stream is rows of weight 1, and rows of weight -1 that each take back an equal
+//! earlier one. Its rows carry the time of the change, and come in order of that. Those with the
+//! same position are one *transaction*, the net effect of one input row or one expiry, and are
+//! never split between batches. An appending stream that is in order is also a changing one.
+//!
+//! Filters, maps, unnesting and ordinary joins to a fixed table pass weights on untouched.
+
+use crate::{AggregateCall, ColumnId, Expr, SortKey};
+
+/// An operation that takes a changing stream or gives one. Each passes its input's columns on,
+/// unless it says otherwise. The clock stops at the last watermark before the end of input.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// Where a changing stream begins. Each row of an appending input, which is in order of `time`
+    /// if it has one, becomes a transaction at that time. `identity` numbers the rows.
+    Begin {
+        time: Option<ColumnId>,
+        identity: ColumnId,
+    },
+    /// Keeps the latest row of each key. A row for which `deletes` is true removes the key.
+    Upsert {
+        keys: Vec<Expr>,
+        deletes: Option<ColumnId>,
+    },
+    /// A named window. A row's time is that of its change.
+    Retain {
+        partition: Vec<Expr>,
+        retention: Retention,
+    },
+    /// `WHEN`: a row is there while the clock is between two of its timestamps, both included.
+    /// A bound that is absent or NULL never stops it.
+    During {
+        from: Option<ColumnId>,
+        until: Option<ColumnId>,
+    },
+    /// `FOR`: a key's row is there once `condition` has been true of it for `duration`. The input
+    /// has at most one row for each key at a time.
+    Hold {
+        keys: Vec<Expr>,
+        condition: ColumnId,
+        duration: i64,
+    },
+    /// `GROUP BY`, with only the columns defined here. An emptied group is removed, except that
+    /// with no keys there is always one row, from the first transaction on.
+    Aggregate {
+        keys: Vec<(ColumnId, Expr)>,
+        aggregates: Vec<(ColumnId, AggregateCall)>,
+    },
+    /// Each partition's rows from `offset` for `count`, ties going to the row that came first.
+    /// `rank` is each row's place, from 1.
+    Top {
+        partition: Vec<Expr>,
+        order: Vec<SortKey>,
+        offset: u64,
+        count: u64,
+        rank: Option<ColumnId>,
+    },
+    /// `EMIT FINAL`: at the end of input appends the rows that are left, in the order in which
+    /// their identities were first added. No two rows have the same identity at a time.
+    Final { identity: Vec<Expr> },
+    /// `EMIT CHANGES`: appends a row for each identity that a transaction changes in `shown`,
+    /// removals first. `op` is `add`, `update` or `remove`, and `time` is the output's clock.
+    /// With `every`, the transactions of each such period count as one, at its end.
+    Log {
+        identity: Vec<Expr>,
+        shown: Vec<ColumnId>,
+        every: Option<i64>,
+        op: ColumnId,
+        time: ColumnId,
+    },
+}
+
+/// Whichever limit a row reaches first, it leaves, before any row that arrives at that instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retention {
+    pub rows: Option<u64>,
+    pub duration: Option<i64>,
+    /// A partition's rows all leave when it has been silent for longer than this.
+    pub gap: Option<i64>,
+}
+
+impl Change {
+    pub(super) fn reads(&self) -> Vec<ColumnId> {
+        match self {
+            Self::Begin { time: column, .. }
+            | Self::Upsert {
+                deletes: column, ..
+            } => Vec::from_iter(*column),
+            Self::During { from, until } => from.iter().chain(until).copied().collect(),
+            Self::Hold { condition, .. } => vec![*condition],
+            Self::Top { order, .. } => order.iter().map(|key| key.column).collect(),
+            Self::Log { shown, .. } => shown.clone(),
+            Self::Retain { .. } | Self::Aggregate { .. } | Self::Final { .. } => Vec::new(),
+        }
+    }
+}

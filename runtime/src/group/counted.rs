@@ -1,0 +1,153 @@
+//! The collector that values can also leave, and whose result is cheap to read after each row.
+//!
+//! It is a sorted multiset in blocks, so a change or a rank costs about the root of its size.
+
+use std::cmp::Ordering;
+
+use weir_ir::Aggregate;
+
+use crate::row::Position;
+use crate::value::{Cell, Value, order};
+
+const BLOCK: usize = 64;
+
+#[derive(Clone, Debug)]
+pub struct Counted {
+    /// None is empty.
+    blocks: Vec<Block>,
+    /// Values are kept in the order of their rows, and not in their own.
+    by_row: bool,
+    distinct: usize,
+    total: u64,
+    text_bytes: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Block {
+    items: Vec<Item>,
+    total: u64,
+}
+
+#[derive(Clone, Debug)]
+struct Item {
+    row: (i64, Position),
+    cell: Cell,
+    text: Box<str>,
+    count: u64,
+}
+
+impl Item {
+    fn value(&self) -> Value<'_> {
+        self.cell.decode(|_, _| &self.text)
+    }
+}
+
+impl Counted {
+    pub fn new(function: Aggregate) -> Self {
+        Self {
+            blocks: Vec::new(),
+            by_row: function.depends_on_order(),
+            distinct: 0,
+            total: 0,
+            text_bytes: 0,
+        }
+    }
+
+    /// Adds one of `value`, or takes one away.
+    pub fn change(&mut self, value: Value<'_>, row: (i64, Position), enters: bool) {
+        let row = if self.by_row { row } else { (0, 0) };
+        let compare = |item: &Item| item.row.cmp(&row).then_with(|| order(item.value(), value));
+        let is_before = |block: &Block| block.items.last().map(compare) == Some(Ordering::Less);
+        let index = self
+            .blocks
+            .partition_point(is_before)
+            .min(self.blocks.len().saturating_sub(1));
+        if self.blocks.is_empty() {
+            self.blocks.push(Block::default());
+        }
+        let block = &mut self.blocks[index];
+        let at = block.items.binary_search_by(compare).unwrap_or_else(|at| {
+            let mut text = Box::<str>::default();
+            let cell = Cell::encode(value, |span| {
+                text = span.into();
+                0
+            });
+            (self.distinct, self.text_bytes) = (self.distinct + 1, self.text_bytes + text.len());
+            block.items.insert(
+                at,
+                Item {
+                    row,
+                    cell,
+                    text,
+                    count: 0,
+                },
+            );
+            at
+        });
+        let step = if enters {
+            1
+        } else {
+            -i64::from(block.items[at].count > 0)
+        };
+        for count in [
+            &mut block.items[at].count,
+            &mut block.total,
+            &mut self.total,
+        ] {
+            *count = count.wrapping_add_signed(step);
+        }
+        if block.items[at].count == 0 {
+            (self.distinct, self.text_bytes) = (
+                self.distinct - 1,
+                self.text_bytes - block.items.remove(at).text.len(),
+            );
+        }
+        self.rebalance(index);
+    }
+
+    fn rebalance(&mut self, index: usize) {
+        let longest = 2 * BLOCK.max(self.blocks.len() / 4);
+        let block = &mut self.blocks[index];
+        if block.items.is_empty() {
+            self.blocks.remove(index);
+        } else if block.items.len() > longest {
+            let items = block.items.split_off(longest / 2);
+            let total = items.iter().map(|item| item.count).sum();
+            block.total -= total;
+            self.blocks.insert(index + 1, Block { items, total });
+        }
+    }
+
+    pub fn distinct(&self) -> usize {
+        self.distinct
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    /// The value at `rank`, from 0, with repeats counted.
+    pub fn at(&self, mut rank: u64) -> Value<'_> {
+        let mut is_within = |count: u64| {
+            let is_within = rank < count;
+            rank -= if is_within { 0 } else { count };
+            is_within
+        };
+        let block = self.blocks.iter().find(|block| is_within(block.total));
+        block
+            .and_then(|block| block.items.iter().find(|item| is_within(item.count)))
+            .map_or(Value::Null, Item::value)
+    }
+
+    /// Each value in order, and how many times it is there.
+    pub fn values(&self) -> impl Iterator<Item = (Value<'_>, u64)> {
+        self.blocks
+            .iter()
+            .flat_map(|block| &block.items)
+            .map(|item| (item.value(), item.count))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.distinct * size_of::<Item>() * 3 / 2 + self.text_bytes
+    }
+}

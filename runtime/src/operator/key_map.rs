@@ -1,0 +1,186 @@
+//! A map from the keys of a port's rows, for operators that keep something for each key.
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use crate::row::Row;
+use crate::value::{Cell, Value};
+
+/// Names a key for as long as it is in its map. The ids of removed keys are used again.
+pub type KeyId = u32;
+
+/// Its rows are those of a port that has keys: a hash, and then the keys in canonical form.
+pub struct KeyMap<V> {
+    keys: usize,
+    index: HashTable<KeyId>,
+    slots: Vec<Option<Slot<V>>>,
+    free: Vec<KeyId>,
+    spilled_bytes: usize,
+}
+
+struct Slot<V> {
+    hash: u64,
+    /// The first key. A lone number, the usual case, needs no allocation.
+    first: Cell,
+    /// The other keys' cells, and then all the text. Spans give their offsets in this.
+    rest: Box<[u8]>,
+    value: V,
+}
+
+impl<V> KeyMap<V> {
+    pub fn new(keys: usize) -> Self {
+        Self {
+            keys,
+            index: HashTable::new(),
+            slots: Vec::new(),
+            free: Vec::new(),
+            spilled_bytes: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.index.len()
+    }
+
+    #[inline]
+    pub fn find(&self, row: Row<'_>) -> Option<KeyId> {
+        self.index
+            .find(row.cell(0).bits, |&id| {
+                slot(&self.slots, id).has_key_of(row, self.keys)
+            })
+            .copied()
+    }
+
+    #[inline]
+    pub fn find_or_insert(&mut self, row: Row<'_>, new: impl FnOnce() -> V) -> KeyId {
+        let (slots, keys) = (&mut self.slots, self.keys);
+        match self.index.entry(
+            row.cell(0).bits,
+            |&id| slot(slots, id).has_key_of(row, keys),
+            |&id| slot(slots, id).hash,
+        ) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                let id = self.free.pop().unwrap_or_else(|| {
+                    slots.push(None);
+                    slots.len() as KeyId - 1
+                });
+                self.spilled_bytes += slots[id as usize]
+                    .insert(Slot::new(row, keys, new()))
+                    .rest
+                    .len();
+                *entry.insert(id).get()
+            }
+        }
+    }
+
+    pub fn remove(&mut self, id: KeyId) -> V {
+        let slot = self.slots[id as usize].take().expect("the id is in use");
+        if let Ok(entry) = self.index.find_entry(slot.hash, |&other| other == id) {
+            entry.remove();
+        }
+        self.free.push(id);
+        self.spilled_bytes -= slot.rest.len();
+        slot.value
+    }
+
+    /// The value of `id`, unless that has been removed and not used again.
+    pub fn get(&self, id: KeyId) -> Option<&V> {
+        self.slots
+            .get(id as usize)?
+            .as_ref()
+            .map(|slot| &slot.value)
+    }
+
+    pub fn keys(&self, id: KeyId) -> impl Iterator<Item = Value<'_>> {
+        let slot = slot(&self.slots, id);
+        let text = |offset: u64, len| {
+            str::from_utf8(&slot.rest[offset as usize..][..len]).unwrap_or_default()
+        };
+        (0..self.keys).map(move |key| slot.cell(key).decode(text))
+    }
+
+    /// In no useful order.
+    pub fn ids(&self) -> impl Iterator<Item = KeyId> {
+        self.index.iter().copied()
+    }
+
+    /// The bytes of the map itself, and not of what its values own.
+    pub fn bytes(&self) -> usize {
+        self.index.capacity() * 5
+            + self.slots.len() * size_of::<Option<Slot<V>>>()
+            + self.spilled_bytes
+    }
+}
+
+#[inline]
+fn slot<V>(slots: &[Option<Slot<V>>], id: KeyId) -> &Slot<V> {
+    slots[id as usize].as_ref().expect("the id is in use")
+}
+
+impl<V> std::ops::Index<KeyId> for KeyMap<V> {
+    type Output = V;
+
+    #[inline]
+    fn index(&self, id: KeyId) -> &V {
+        &slot(&self.slots, id).value
+    }
+}
+
+impl<V> std::ops::IndexMut<KeyId> for KeyMap<V> {
+    #[inline]
+    fn index_mut(&mut self, id: KeyId) -> &mut V {
+        &mut self.slots[id as usize]
+            .as_mut()
+            .expect("the id is in use")
+            .value
+    }
+}
+
+impl<V> Slot<V> {
+    fn new(row: Row<'_>, keys: usize, value: V) -> Self {
+        let (mut first, mut rest) = (
+            Cell::default(),
+            vec![0; keys.saturating_sub(1) * Cell::SIZE],
+        );
+        for key in 0..keys {
+            let cell = Cell::encode(row.get(1 + key), |text| {
+                rest.extend_from_slice(text.as_bytes());
+                (rest.len() - text.len()) as u64
+            });
+            match key.checked_sub(1) {
+                Some(place) => {
+                    rest[place * Cell::SIZE..][..Cell::SIZE].copy_from_slice(&cell.to_bytes())
+                }
+                None => first = cell,
+            }
+        }
+        Self {
+            hash: row.cell(0).bits,
+            first,
+            rest: rest.into(),
+            value,
+        }
+    }
+
+    #[inline]
+    fn cell(&self, key: usize) -> Cell {
+        key.checked_sub(1).map_or(self.first, |place| {
+            Cell::from_bytes(&self.rest.as_chunks().0[place])
+        })
+    }
+
+    #[inline]
+    fn has_key_of(&self, row: Row<'_>, keys: usize) -> bool {
+        (0..keys).all(|key| {
+            let (ours, theirs) = (self.cell(key), row.cell(1 + key));
+            if !ours.is_span() {
+                return ours == theirs;
+            }
+            let len = ours.extra as usize;
+            (ours.tag, ours.extra) == (theirs.tag, theirs.extra)
+                && self.rest[ours.bits as usize..][..len]
+                    == row.bytes()[theirs.bits as usize..][..len]
+        })
+    }
+}
