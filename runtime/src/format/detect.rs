@@ -211,12 +211,7 @@ impl Head<'_> {
             line.strip_suffix(b"\r").unwrap_or(line)
         });
         let lines = lines.filter(|line| !line.trim_ascii().is_empty());
-        lines
-            .take(Self::SAMPLE_LINES)
-            .map(|line| match simdutf8::basic::from_utf8(line) {
-                Ok(line) => line.into(),
-                Err(_) => String::from_utf8_lossy(line),
-            })
+        lines.take(Self::SAMPLE_LINES).map(line::lossy)
     }
 
     /// Whether a quarter of the lines, or enough of them, pass `test`.

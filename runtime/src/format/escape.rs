@@ -2,15 +2,16 @@
 
 use std::fmt::Write;
 
+use memchr::memchr;
 use weir_ir::layout::Escapes;
 
 /// Appends to `out` the text that `raw` stands for.
 pub fn unescape(escapes: Escapes, raw: &str, out: &mut String) {
     match escapes {
         Escapes::None => out.push_str(raw),
-        Escapes::Json => replace(raw, '\\', out, json_escape),
-        Escapes::Backslash => replace(raw, '\\', out, server_escape),
-        Escapes::Doubled => replace(raw, '"', out, |rest, out| {
+        Escapes::Json => replace(raw, b'\\', out, json_escape),
+        Escapes::Backslash => replace(raw, b'\\', out, server_escape),
+        Escapes::Doubled => replace(raw, b'"', out, |rest, out| {
             out.push('"');
             if rest.starts_with("\"\"") { 2 } else { 1 }
         }),
@@ -39,15 +40,21 @@ impl<'a> Spelling<'a> {
 }
 
 /// Copies `raw`, but at each `lead` lets `decode` write instead, and say how much it consumed.
-fn replace(mut raw: &str, lead: char, out: &mut String, decode: fn(&str, &mut String) -> usize) {
-    while let Some(at) = raw.find(lead) {
+fn replace(mut raw: &str, lead: u8, out: &mut String, decode: impl Fn(&str, &mut String) -> usize) {
+    while let Some(at) = memchr(lead, raw.as_bytes()) {
         out.push_str(&raw[..at]);
         raw = &raw[at + decode(&raw[at..], out)..];
     }
     out.push_str(raw);
 }
 
+#[inline]
 fn json_escape(rest: &str, out: &mut String) -> usize {
+    // JSON inside JSON has one of these every few bytes.
+    if rest.starts_with("\\\"") {
+        out.push('"');
+        return 2;
+    }
     let Some(first) = hexadecimal(rest, "\\u", 4) else {
         return letter_escape(rest, b"\"\\/bfnrt", out);
     };

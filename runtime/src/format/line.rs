@@ -1,5 +1,7 @@
 //! Lines, which are the records of most formats.
 
+use std::borrow::Cow;
+
 use memchr::{memchr, memrchr};
 
 /// Marks the start of a file, and so also turns up inside files that were joined.
@@ -23,6 +25,11 @@ pub fn without_ending(record: &str) -> &str {
 
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)
+}
+
+/// As [`String::from_utf8_lossy`], but quick for valid text.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
 }
 
 pub fn is_blank(line: &str) -> bool {

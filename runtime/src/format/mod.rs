@@ -36,7 +36,7 @@ pub(crate) use detect::decided;
 pub use detect::detect;
 pub use escape::unescape;
 pub use json::skip_json;
-pub(crate) use line::BOM;
+pub(crate) use line::{BOM, lossy};
 pub use local_date::date_ambiguity;
 pub use schema::merge_schemas;
 pub(crate) use stamped::is_level;

@@ -40,6 +40,14 @@ impl W3c {
         })
     }
 
+    /// A server repeats its directives at each start, mostly unchanged.
+    fn is_named_by(&self, directive: &[u8]) -> bool {
+        let names = directive[DIRECTIVE.len()..].split(u8::is_ascii_whitespace);
+        names
+            .filter(|it| !it.is_empty())
+            .eq(self.fields.iter().map(String::as_bytes))
+    }
+
     fn cut_line(&self, line: &str, cells: &mut Cells) -> Result<(), String> {
         let (mut rest, mut count) = (line.trim_ascii(), 0);
         let (mut date, mut time) = (None, None);
@@ -112,7 +120,9 @@ impl Grammar for W3c {
         starts
             .filter(|&at| at == 0 || lines[at - 1] == b'\n')
             .find_map(|at| {
-                let next = Self::from_directive(lines[at..].split(|&byte| byte == b'\n').next()?)?;
+                let line = lines[at..].split(|&byte| byte == b'\n').next()?;
+                let next =
+                    Self::from_directive(Some(line).filter(|line| !self.is_named_by(line))?)?;
                 (next != *self).then_some((at, next))
             })
     }

@@ -7,7 +7,7 @@ use weir_ir::{Field, Schema, SchemaColumn, Source};
 
 use super::{FileInfo, Framer, Input, Next, Reader, Ring, rotation};
 use crate::Result;
-use crate::format::merge_schemas;
+use crate::format::{lossy, merge_schemas};
 use crate::row::PADDING;
 use crate::time::Calendar;
 
@@ -44,7 +44,7 @@ impl Sample {
             } else {
                 info.format.frame(records)
             };
-            let mut text = String::from_utf8_lossy(&records[..whole]).into_owned();
+            let mut text = lossy(&records[..whole]).into_owned();
             if !text.is_empty() && !text.ends_with('\n') {
                 text.push('\n');
             }
@@ -113,8 +113,7 @@ pub fn search(
         block.fetch(&mut slot)?;
         let padded = framer.frame(&block, &mut slot, &mut spill).padded;
         let bytes = &padded[..padded.len() - PADDING];
-        let text = simdutf8::basic::from_utf8(bytes)
-            .map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+        let text = lossy(bytes);
         if let Some(column) = block.file.format.find(&text, path, calendar) {
             return Ok(Some(column));
         }

@@ -12,6 +12,8 @@ const WINDOW_BYTES: usize = 256 << 10;
 pub(super) struct Sections {
     pub stream: Stream,
     held: Vec<u8>,
+    /// How much of `held` has been read into.
+    len: usize,
     /// `held[given..cleared]` is in the current section, and is still to be given.
     given: usize,
     cleared: usize,
@@ -21,7 +23,8 @@ impl Sections {
     pub fn new(stream: Stream) -> Self {
         Self {
             stream,
-            held: Vec::new(),
+            held: vec![0; WINDOW_BYTES],
+            len: 0,
             given: 0,
             cleared: 0,
         }
@@ -48,12 +51,11 @@ impl Sections {
 
     /// Moves the window on, and returns how much of it is whole lines.
     fn refill(&mut self) -> io::Result<usize> {
-        self.held.drain(..std::mem::take(&mut self.given));
-        let kept = self.held.len();
-        self.held.resize(WINDOW_BYTES, 0);
+        self.held.copy_within(self.given..self.len, 0);
+        let kept = self.len - std::mem::take(&mut self.given);
         let len = kept + self.stream.read_ready(&mut self.held[kept..])?;
-        self.held.truncate(len);
-        Ok(match memchr::memrchr(b'\n', &self.held) {
+        self.len = len;
+        Ok(match memchr::memrchr(b'\n', &self.held[..len]) {
             Some(at) => at + 1,
             None if len == WINDOW_BYTES || self.stream.is_exhausted() => len,
             None => 0,
@@ -61,6 +63,6 @@ impl Sections {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.stream.is_exhausted() && self.given == self.held.len()
+        self.stream.is_exhausted() && self.given == self.len
     }
 }

@@ -49,6 +49,9 @@ pub(super) fn find(mut text: &str) -> Option<(&str, &str)> {
         let len = text.bytes().position(|byte| b" \t|:[".contains(&byte));
         let word;
         (word, text) = text.split_at(len.unwrap_or(text.len()));
+        if let Some(level) = word.strip_prefix("level=") {
+            return Some((level, text));
+        }
         // Further on, `error` is more likely a word of the message. Monolog writes `app.ERROR`.
         let last = word
             .bytes()

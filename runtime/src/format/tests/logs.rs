@@ -60,6 +60,7 @@ fn stamped_text() {
         ("2026-03-01 10:00:00 PDT [1] LOG:  up", all, "'2026-03-01 10:00:00 PDT' 'LOG' 'up'"),
         ("2026/03/01 10:00:00 an error came", all, "'2026/03/01 10:00:00' _ 'an error came'"),
         ("[Sun Mar 01 10:00:00.5 2026] [core:error] [pid 1] no", all, "'Sun Mar 01 10:00:00.5 2026' 'error' '[pid 1] no'"),
+        ("2026-03-01T10:00:00Z level=info a=1", all, "'2026-03-01T10:00:00Z' 'info' 'a=1'"),
         ("E0301 10:00:00.5  7 a.cc:1] no", all, "'Mar 01 10:00:00.5' 'E' 'no'"),
         ("INFO  [main] 2026-03-01 10:00:00,123 up", all, "'2026-03-01 10:00:00,123' 'INFO' 'up'"),
     ]);

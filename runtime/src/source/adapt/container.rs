@@ -1,6 +1,9 @@
 //! Takes off what Docker, Kubernetes and Compose put around each line that a container prints.
 
-use memchr::{memchr, memmem};
+use std::sync::LazyLock;
+
+use memchr::memchr;
+use memchr::memmem::Finder;
 use weir_ir::layout::Escapes;
 
 use super::rewrite::Rewrite;
@@ -49,8 +52,9 @@ impl Wrapper {
 /// The text is still escaped. Quotes in it are too, so the key after it cannot be mistaken.
 fn docker(line: &[u8]) -> Option<Fragment<'_>> {
     const STREAM: &[u8] = b"\",\"stream\":\"std";
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(STREAM));
     let inside = line.strip_prefix(b"{\"log\":\"")?;
-    let (text, rest) = inside.split_at(memmem::find(inside, STREAM)?);
+    let (text, rest) = inside.split_at(FINDER.find(inside)?);
     Some(Fragment {
         text,
         is_stderr: rest[STREAM.len()..].starts_with(b"err"),
@@ -88,7 +92,7 @@ fn compose(line: &[u8]) -> Option<(&str, &[u8])> {
     ))
 }
 
-/// A table with bars looks much the same, but its first name is a header, and comes only once.
+/// A table with bars looks much the same, but it has a header or more bars, and few spaces.
 fn is_compose(lines: &[&[u8]]) -> bool {
     let wrapped: Vec<_> = lines.iter().filter_map(|line| compose(line)).collect();
     let Some(&(first, text)) = wrapped.first() else {
@@ -96,7 +100,11 @@ fn is_compose(lines: &[&[u8]]) -> bool {
     };
     let replica = first.trim_end_matches(|it: char| it.is_ascii_digit());
     let comes_again = wrapped[1..].iter().any(|it| it.0 == first);
-    let is_service = replica.ends_with(['-', '_']) || comes_again || text.starts_with(b"{\"");
+    let is_message =
+        |it: &&(&str, &[u8])| it.1.trim_ascii().contains(&b' ') && !it.1.contains(&b'|');
+    let has_messages = 2 * wrapped.iter().filter(is_message).count() > wrapped.len();
+    let is_service =
+        replica.ends_with(['-', '_']) || comes_again && has_messages || text.starts_with(b"{\"");
     is_service && 2 * wrapped.len() > lines.len()
 }
 
@@ -133,7 +141,7 @@ impl Unwrapper {
             Wrapper::Compose => compose(line).map(|(_, text)| whole(text)),
             Wrapper::Docker => docker(line).map(|fragment| {
                 self.unescaped.clear();
-                let raw = String::from_utf8_lossy(fragment.text);
+                let raw = format::lossy(fragment.text);
                 unescape(Escapes::Json, &raw, &mut self.unescaped);
                 let text = self.unescaped.strip_suffix('\n');
                 Fragment {

@@ -131,6 +131,7 @@ fn json_that_is_not_lines() {
 
 #[test]
 fn container_wrappers() {
+    check("bo | 3\nli | 4\nbo | 5\n", "bo | 3\nli | 4\nbo | 5\n");
     let cri = [
         "stdout P a",
         "stderr F x",
