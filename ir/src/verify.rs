@@ -121,9 +121,9 @@ impl Verifier<'_> {
             | Operation::Sessions(Sessions {
                 keys, aggregates, ..
             })
-            | Operation::Change(Change::Aggregate { keys, aggregates }) => {
-                keys.iter().all(|(column, key)| holds(*column, key.ty)) && are_held(aggregates)
-            }
+            | Operation::Change(Change::Aggregate {
+                keys, aggregates, ..
+            }) => keys.iter().all(|(column, key)| holds(*column, key.ty)) && are_held(aggregates),
             Operation::Over(Over { aggregates, .. })
             | Operation::Match(RowPattern { aggregates, .. }) => are_held(aggregates),
             Operation::Union(union) => union.columns.iter().all(|(column, inputs)| {

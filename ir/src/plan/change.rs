@@ -20,6 +20,7 @@ pub enum Change {
         identity: ColumnId,
     },
     /// Keeps the latest row of each key. A row for which `deletes` is true removes the key.
+    /// Like a named window, it takes what its input adds for events, and ignores what that takes back.
     Upsert {
         keys: Vec<Expr>,
         deletes: Option<ColumnId>,
@@ -30,6 +31,7 @@ pub enum Change {
         retention: Retention,
     },
     /// `WHEN`: a row is there while the clock is between two of its timestamps, both included.
+    /// It leaves once the clock has passed `until`, which is the time of that change.
     /// A bound that is absent or NULL never stops it.
     During {
         from: Option<ColumnId>,
@@ -47,6 +49,8 @@ pub enum Change {
     Aggregate {
         keys: Vec<(ColumnId, Expr)>,
         aggregates: Vec<(ColumnId, AggregateCall)>,
+        /// Tells the input's rows apart, so that of two equal values the right one is taken back.
+        identity: Vec<ColumnId>,
     },
     /// Each partition's rows from `offset` for `count`, ties going to the row that came first.
     /// `rank` is each row's place, from 1.
@@ -56,6 +60,8 @@ pub enum Change {
         offset: u64,
         count: u64,
         rank: Option<ColumnId>,
+        /// Tells the input's rows apart. A row that is updated has still come when it first did.
+        identity: Vec<ColumnId>,
     },
     /// `EMIT FINAL`: at the end of input appends the rows that are left, in the order in which
     /// their identities were first added. No two rows have the same identity at a time.
@@ -90,9 +96,22 @@ impl Change {
             } => Vec::from_iter(*column),
             Self::During { from, until } => from.iter().chain(until).copied().collect(),
             Self::Hold { condition, .. } => vec![*condition],
-            Self::Top { order, .. } => order.iter().map(|key| key.column).collect(),
+            Self::Top {
+                order, identity, ..
+            } => {
+                let keys = order.iter().map(|key| key.column);
+                keys.chain(identity.iter().copied()).collect()
+            }
+            Self::Aggregate {
+                aggregates,
+                identity,
+                ..
+            } => {
+                let is_ordered = aggregates.iter().any(|it| it.1.function.depends_on_order());
+                Vec::from_iter(identity.iter().copied().filter(|_| is_ordered))
+            }
             Self::Log { shown, .. } => shown.clone(),
-            Self::Retain { .. } | Self::Aggregate { .. } | Self::Final { .. } => Vec::new(),
+            Self::Retain { .. } | Self::Final { .. } => Vec::new(),
         }
     }
 }

@@ -125,7 +125,7 @@ macro_rules! parts {
                 parts.aggregates = seconds!(aggregates);
             }
             Operation::Sessions(Sessions { keys, aggregates, .. })
-            | Operation::Change(Change::Aggregate { keys, aggregates }) => {
+            | Operation::Change(Change::Aggregate { keys, aggregates, .. }) => {
                 parts.keys.push(seconds!(keys));
                 parts.aggregates = seconds!(aggregates);
             }
@@ -258,9 +258,9 @@ impl Operation {
                 aggregates,
                 ..
             }) => [vec![*start, *end], firsts(keys), firsts(aggregates)].concat(),
-            Self::Change(Change::Aggregate { keys, aggregates }) => {
-                [firsts(keys), firsts(aggregates)].concat()
-            }
+            Self::Change(Change::Aggregate {
+                keys, aggregates, ..
+            }) => [firsts(keys), firsts(aggregates)].concat(),
             Self::Batches(batches) => vec![batches.number, batches.end],
             Self::Over(over) => [firsts(&over.aggregates), firsts(&over.analytics)].concat(),
             Self::Match(pattern) => pattern.defines(),
