@@ -16,6 +16,7 @@ pub use collector::{Collecting, Collector};
 pub use held::Held;
 pub use shared::SharedGroups;
 pub use sum::Sum;
+pub(crate) use table::prefetch;
 pub use table::{ENTRY_HEADER, Shape, Table, TableView};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -299,7 +299,7 @@ fn same_keys(ours: &[Cell], theirs: &[Cell]) -> bool {
 }
 
 #[inline]
-fn prefetch(word: &u64) {
+pub(crate) fn prefetch(word: &u64) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing.
     unsafe {

@@ -13,6 +13,7 @@ mod pattern;
 mod reorder;
 mod single;
 mod sort;
+mod states;
 mod window;
 
 use std::sync::Arc;
