@@ -1,9 +1,11 @@
 //! Seeded properties: framing and layouts agree with decoders, and the JSON grammar with jiter's.
 
 use fastrand::Rng;
+use weir_ir::{Field, SchemaColumn, Source};
 
 use super::{decode, decode_all, fields, matcher, open};
-use crate::format::skip_json;
+use crate::format::{detect, skip_json};
+use crate::time::Calendar;
 
 fn pick<'a>(rng: &mut Rng, choices: &'a str) -> &'a str {
     rng.choice(Vec::from_iter(choices.split('¦'))).unwrap()
@@ -313,5 +315,39 @@ fn skipping_json_agrees_with_jiter() {
         let mut jiter = jiter::Jiter::new(text.as_bytes());
         let is_valid = jiter.next_skip().is_ok() && jiter.finish().is_ok();
         assert_eq!(skip_json(text, 0) == Some(text.len()), is_valid, "{text}");
+    }
+}
+
+/// Whatever a file is taken for, its records add up to its text.
+#[test]
+fn broken_files_are_read_to_their_end() {
+    let files = [
+        "[Sun Mar 01 10:00:00.5 2026] [core:error] no\n\tat a\n",
+        "INFO [a] 2026-03-01 10:00:00 +01:00 up\n",
+        "E0301 10:00:00.5 7 a.cc:1] no\n",
+        "<165>1 - h a - id [x k=\"]\"] up\nMar  1 10:00:00 h a[1]: up\n",
+        "#Fields: date time a\n2026-03-01 10:00:00 \"x y\"\n#Fields: b\n1\n",
+        "a=1 b=\"x \\\"y\" c\n",
+        "a;b\n25/03/2026;1.234,5\n3 Apr 2026;1 000\n",
+    ];
+    let calendar = Calendar::default();
+    for seed in 0..3000 {
+        let rng = &mut Rng::with_seed(seed);
+        let file = files[rng.usize(..files.len())];
+        let content = [rng.choice([file, ""]).unwrap(), &mutate(rng, file), "\n"].concat();
+        let Ok(detected) = detect(content.as_bytes(), true, "-", &Source::default()) else {
+            continue;
+        };
+        let text = &content[detected.skip..];
+        let columns = detected.format.survey(text, &calendar).columns.into_iter();
+        let field = |it: SchemaColumn| Field::Value {
+            reading: it.guess.reading(),
+            path: it.path,
+        };
+        let records = decode_all(&*detected.format, &Vec::from_iter(columns.map(field)), text);
+        assert!(
+            records.iter().all(|(record, _)| record.ends_with('\n')),
+            "{content:?}"
+        );
     }
 }
