@@ -69,6 +69,7 @@ pub fn emit<'f>(
     Body {
         scope,
         program,
+        is_scout: pipeline.end == End::Nothing,
         weight,
         time,
     }
@@ -90,6 +91,7 @@ fn line<'f>(start: Word<'f>, len: Word<'f>) -> Val<'f> {
 struct Body<'a, 'f> {
     scope: Scope<'f>,
     program: &'a Program,
+    is_scout: bool,
     /// Those of the input row.
     weight: Word<'f>,
     time: Word<'f>,
@@ -189,14 +191,15 @@ impl<'f> Body<'_, 'f> {
     fn clock(&mut self, column: ColumnId, value: &Expr) {
         let (asm, time) = (self.scope.asm, self.scope.value(value));
         self.reject_if(time.is(Kind::Null), Helper::NoTime);
-        let (time, earliest, latest) = (
-            time.narrowed(Kind::Timestamp),
-            field!(asm, earliest),
-            field!(asm, latest),
-        );
-        asm.rarely(time.bits.lt(earliest.load()), || earliest.store(time.bits));
-        latest.update(|latest| time.bits.gt(latest).select(time.bits, latest));
+        let time = time.narrowed(Kind::Timestamp);
         self.scope.bind(column, Binding::Value(time));
+        let (time, earliest, latest) = (time.bits, field!(asm, earliest), field!(asm, latest));
+        if self.is_scout {
+            return asm.rarely(time.lt(earliest.load()), || earliest.store(time));
+        }
+        let first = latest.load();
+        latest.store(first.max(time));
+        (latest + 8).update(|second| second.max(first.min(time)));
     }
 
     fn append(&mut self, columns: &[ColumnId], time: Option<ColumnId>) {

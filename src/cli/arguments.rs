@@ -56,6 +56,10 @@ pub struct RunArguments {
     )]
     timezone: Option<String>,
 
+    /// On live input, wait this long for late rows, and then reject them [default: correct the result]
+    #[arg(long, value_name = "LENGTH", help_heading = "Time")]
+    lateness: Option<String>,
+
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
     threads: Option<u16>,
@@ -92,6 +96,7 @@ impl RunArguments {
             timezone: self.timezone.clone(),
             time_format: self.time_format.clone(),
             year: self.year,
+            lateness: self.lateness.clone(),
             parameters: self.param.iter().cloned().collect(),
             strict: self.strict,
             threads: threads.or_else(|| std::thread::available_parallelism().ok()),

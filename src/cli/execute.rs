@@ -96,6 +96,15 @@ impl<'a> Execution<'a> {
         if is_finite && self.interrupts.has_come() {
             message::warning("interrupted: the result covers only what had been read");
         }
+        if report.corrections > 0 {
+            message::note(
+                "corrected",
+                format!(
+                    "{} that late records changed",
+                    message::count(report.corrections, "row")
+                ),
+            );
+        }
         if arguments.stats {
             self.print_stats(&report);
         }

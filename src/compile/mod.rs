@@ -7,6 +7,7 @@ mod explain;
 mod jit;
 
 use weir_frontend::Bound;
+use weir_ir::SourceId;
 use weir_runtime::source::Input;
 
 pub use error::Error;
@@ -118,6 +119,11 @@ impl Builder {
         let last_change = opened.iter().filter_map(|it| it.sample.modified()).max();
         if let (None, Some(time)) = (self.options.year, last_change) {
             settings.calendar = settings.calendar.with_last_change(time);
+        }
+        for (id, source) in (0..).map(SourceId).zip(&opened) {
+            settings
+                .expected
+                .extend(source.expected.iter().map(|path| (id, path.clone())));
         }
         let query = match bound {
             Bound::Query(plan) => Query::of_program(Compiled::new(plan, &opened)?, settings),

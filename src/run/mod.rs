@@ -64,6 +64,8 @@ pub struct Report {
     pub speculated: u64,
     /// The rejects, and the values reported as if they were.
     pub rejects: u64,
+    /// The rows that were given again, because late records changed their windows.
+    pub corrections: u64,
     /// The time spent generating machine code.
     pub compile_time: Duration,
 }
@@ -75,6 +77,7 @@ impl Report {
             records: summary.records,
             speculated: summary.speculated,
             rejects: summary.rejects,
+            corrections: summary.corrections,
             compile_time,
         }
     }

@@ -31,6 +31,9 @@ pub struct Options {
     pub time_format: Option<String>,
     /// The year of dates that are written without one.
     pub year: Option<i32>,
+    /// How long live input waits for late rows, as in `30s`, for each source that does not say.
+    /// Each window then gives one final row, and later rows are rejects.
+    pub lateness: Option<String>,
     /// The text of each `$name`. What spells a number is one.
     pub parameters: HashMap<String, String>,
     /// Ends the run at the first reject.
@@ -74,10 +77,12 @@ impl Options {
     /// `source`, with these options where it has none of its own.
     pub(crate) fn applied_to(&self, source: &Source) -> Source {
         let mut source = source.clone();
-        if let Some(format) = &self.format
-            && source.options.iter().all(|(name, _)| name != "format")
-        {
-            source.options.push(("format".into(), format.clone()));
+        for (name, value) in [("format", &self.format), ("lateness", &self.lateness)] {
+            if let Some(value) = value
+                && source.options.iter().all(|option| option.0 != name)
+            {
+                source.options.push((name.into(), value.clone()));
+            }
         }
         source
     }

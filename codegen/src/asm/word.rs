@@ -135,6 +135,10 @@ impl<'f> Word<'f> {
         self.binary(other.word(self.asm), |ins, a, b| ins.smin(a, b))
     }
 
+    pub fn max(self, other: Self) -> Self {
+        self.binary(other, |ins, a, b| ins.smax(a, b))
+    }
+
     /// The divisor must be positive.
     pub fn remainder(self, divisor: Self) -> Self {
         self.binary(divisor, |ins, a, b| ins.srem(a, b))

@@ -158,6 +158,14 @@ impl Program {
             .find(|&id| self.pipeline(id).input == Input::Operator(operator))
     }
 
+    /// The next operator that an operator's rows go to, if they do not go to an output.
+    pub fn consumer_of(&self, operator: OperatorId) -> Option<&Operator> {
+        match self.pipeline(self.reader_of(operator)?).target()? {
+            Target::Operator { operator, .. } => Some(self.operator(operator)),
+            _ => None,
+        }
+    }
+
     /// The pipelines that feed an operator, by port.
     pub fn feeders_of(&self, operator: OperatorId) -> Vec<PipelineId> {
         let feeds = |port| {

@@ -20,7 +20,7 @@ pub use format::OutputFormat;
 pub use spell::escape_controls;
 use weir_ir::{Kind, OutputColumn};
 
-use crate::row::{Batch, Row};
+use crate::row::{Batch, Header, Row};
 use crate::value::json::Node;
 use crate::value::{Cell, Value};
 use digits::Minute;
@@ -143,7 +143,10 @@ impl Encoder {
         let specials = self.quick_text();
         let is_irregular = self.format == OutputFormat::Logfmt || self.columns.is_empty();
         for row in batch.rows() {
-            if is_irregular || self.spreads.iter().any(|&cell| !row.get(cell).is_null()) {
+            if is_irregular
+                || self.is_marked(row)
+                || self.spreads.iter().any(|&cell| !row.get(cell).is_null())
+            {
                 stage.put(self.members(row, scratch));
                 continue;
             }
@@ -157,6 +160,11 @@ impl Encoder {
             self.end.write(stage);
         }
         stage.flush();
+    }
+
+    /// Whether the row corrects an earlier one, in a format that can say so.
+    fn is_marked(&self, row: Row<'_>) -> bool {
+        self.keeps_late_keys() && row.header().weight == Header::CORRECTION
     }
 
     fn quick_text(&self) -> Option<Specials> {
@@ -200,6 +208,9 @@ impl Encoder {
                 self.push_value(value, line);
             }
         };
+        if self.is_marked(row) {
+            push("_op", Value::Text("update"));
+        }
         for column in &self.columns {
             push(&column.name, row.get(column.cell));
         }

@@ -27,6 +27,7 @@ pub struct Outcome {
     pub rejects: Vec<Reject>,
     /// By the index of the output.
     pub deliveries: Vec<(usize, Delivery)>,
+    pub corrections: u64,
     /// The outputs that have had their last row.
     pub ended: Vec<usize>,
 }
@@ -35,6 +36,7 @@ pub struct Read {
     pub source: SourceId,
     pub file: Arc<FileInfo>,
     pub starts_file: bool,
+    pub ends_file: bool,
     pub bytes: u64,
     pub tally: Tally,
 }
@@ -92,6 +94,7 @@ struct SourceCount {
     lines: u64,
     records: u64,
     unusable: u64,
+    is_at_end: bool,
     first_reject: Option<Reject>,
 }
 
@@ -171,8 +174,16 @@ impl<'a> Commit<'a> {
         }
     }
 
-    pub fn into_summary(self) -> Summary {
-        self.ledger.into_inner().summary
+    /// The totals, and the sources that were read to the end of their last file.
+    pub fn finish(self) -> (Summary, Vec<SourceId>) {
+        let ledger = self.ledger.into_inner();
+        let sources = (0..).map(SourceId).zip(ledger.sources);
+        (
+            ledger.summary,
+            sources
+                .filter_map(|(id, source)| source.is_at_end.then_some(id))
+                .collect(),
+        )
     }
 }
 
@@ -181,6 +192,7 @@ impl Ledger<'_> {
         if let Some(read) = &outcome.read {
             self.count(read, &mut outcome.rejects);
         }
+        self.summary.corrections += outcome.corrections;
         for reject in outcome.rejects {
             self.summary.rejects += 1;
             (self.on_reject)(&reject);
@@ -223,6 +235,7 @@ impl Ledger<'_> {
                 source.first_reject.get_or_insert_with(|| reject.clone());
             }
         }
+        source.is_at_end = read.ends_file;
         source.lines += read.tally.lines;
         source.records += read.tally.records;
         self.summary.bytes += read.bytes;

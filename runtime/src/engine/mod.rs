@@ -5,13 +5,17 @@
 //! it, and the encoders. Pipelines run in parallel. Operators, and at the end the commit, see the
 //! steps in order, so no result depends on the number of threads.
 
+mod code;
 mod commit;
 mod feed;
+mod pace;
+mod rejections;
 mod run;
 mod scan;
 mod scout;
 mod speculation;
 mod stop;
+mod supply;
 mod turnstile;
 mod worker;
 
@@ -19,8 +23,10 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::num::NonZeroUsize;
 
+pub(crate) use pace::Newest;
 pub use run::run;
 pub use stop::Stopper;
+use weir_ir::{Path, SourceId};
 
 use crate::Reject;
 use crate::encode::Encoder;
@@ -41,6 +47,8 @@ pub struct Settings {
     pub calendar: Calendar,
     /// The text of each `$name`.
     pub parameters: HashMap<String, String>,
+    /// Names that a pipe's sample lacked. The run fails at its end if one has never appeared.
+    pub expected: Vec<(SourceId, Path)>,
 }
 
 impl Default for Settings {
@@ -53,6 +61,7 @@ impl Default for Settings {
             memory_limit: usize::MAX,
             calendar: Calendar::default(),
             parameters: HashMap::new(),
+            expected: Vec::new(),
         }
     }
 }
@@ -101,4 +110,6 @@ pub struct Summary {
     pub speculated: u64,
     /// The rejects, and the values reported as if they were.
     pub rejects: u64,
+    /// The rows that were given again, because late rows changed their windows.
+    pub corrections: u64,
 }

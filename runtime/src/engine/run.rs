@@ -1,7 +1,5 @@
 //! Sets a run up, and holds what its workers share.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -9,20 +7,21 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use parking_lot::Mutex;
 use weir_ir::program::{self, OperatorId, PipelineId, Program};
 
+use super::code::Code;
 use super::commit::Commit;
 use super::feed::Feed;
-use super::speculation::Speculator;
 use super::turnstile::Turnstile;
 use super::worker::Worker;
 use super::{Consumers, Settings, Stopper, Summary};
 use crate::group::SharedGroups;
-use crate::kernel::{Compiler, Effects, Environment, Instance, Kernel, Request};
+use crate::kernel::Compiler;
 use crate::memory::{Budget, Meter};
 use crate::operator::{Operator, Workshop};
-use crate::row::{Batch, Header};
 use crate::source::{Framer, Input, Ring};
-use crate::value::number;
 use crate::{Error, Result};
+
+/// A pipe is taken for live once the operators that wait for its watermark hold this much.
+const MOST_HELD: usize = 256 << 20;
 
 /// Runs `program` to the end of its `inputs`, which are by source.
 ///
@@ -64,7 +63,11 @@ pub unsafe fn run(
         |index| Worker::new(&run, index).work(),
         || run.end(),
     )?;
-    Ok(run.commit.into_summary())
+    let (summary, exhausted) = run.commit.finish();
+    exhausted
+        .into_iter()
+        .try_for_each(|source| code.check_expected(source))?;
+    Ok(summary)
 }
 
 /// Runs `work` on this thread and `threads - 1` others. If one fails, `abandon` frees the rest.
@@ -93,116 +96,11 @@ pub(super) fn in_parallel(
     })
 }
 
-/// A pipeline, and the signature of the files that it scans.
-pub(super) type ScanKey = (PipelineId, Arc<str>);
-
-/// The program and its kernels.
-pub(super) struct Code<'a> {
-    pub program: &'a Program,
-    pub compiler: &'a dyn Compiler,
-    pub settings: &'a Settings,
-    pub environment: Arc<Environment>,
-    pub stopper: Option<Stopper>,
-    /// The `Rows` kernel of each pipeline, once it has been needed.
-    kernels: Vec<Mutex<Option<Arc<Kernel>>>>,
-    speculators: Mutex<HashMap<ScanKey, Arc<Speculator>>>,
-}
-
-impl<'a> Code<'a> {
-    fn new(
-        program: &'a Program,
-        compiler: &'a dyn Compiler,
-        settings: &'a Settings,
-        stopper: Option<Stopper>,
-    ) -> Result<Self> {
-        let environment = |constants| {
-            let seeds = [0, 1].map(|n| RandomState::new().hash_one(n));
-            let calendar = settings.calendar.clone();
-            Arc::new(Environment {
-                calendar,
-                constants,
-                seeds,
-                memory_limit: settings.memory_limit,
-                lookups: program.operators.iter().map(|_| Arc::default()).collect(),
-            })
-        };
-        let mut code = Self {
-            program,
-            compiler,
-            settings,
-            environment: environment(Batch::default()),
-            stopper,
-            kernels: program.pipelines.iter().map(|_| Mutex::default()).collect(),
-            speculators: Mutex::default(),
-        };
-        if let Some(pipeline) = program.constants {
-            code.environment = environment(code.compute_constants(pipeline)?);
-        }
-        Ok(code)
-    }
-
-    fn compute_constants(&self, pipeline: PipelineId) -> Result<Batch> {
-        let value = |name: &String| match self.settings.parameters.get(name) {
-            Some(text) => Ok(number::infer(text, b'.', false)),
-            None => Err(Error::Usage(format!(
-                "${name} has no value; give it one with --param {name}=VALUE"
-            ))),
-        };
-        let (mut parameters, mut effects) = (Batch::default(), Effects::default());
-        let values: Vec<_> = self
-            .program
-            .parameters
-            .iter()
-            .map(value)
-            .collect::<Result<_>>()?;
-        parameters.push_values(Header::new(0, 0), values);
-        self.instance(pipeline, &mut None)?
-            .run_rows(&mut parameters, &mut effects)?;
-        match effects.rejections.into_iter().next() {
-            Some(rejection) => Err(Error::Usage(format!(
-                "in a constant of the query: {}",
-                rejection.reason
-            ))),
-            None => Ok(effects.rows),
-        }
-    }
-
-    /// The instance of a pipeline's `Rows` kernel that is kept in `place`.
-    pub fn instance<'p>(
-        &self,
-        pipeline: PipelineId,
-        place: &'p mut Option<Instance>,
-    ) -> Result<&'p mut Instance> {
-        if let Some(instance) = place {
-            return Ok(instance);
-        }
-        let mut known = self.kernels[pipeline.0].lock();
-        let kernel = match &*known {
-            Some(kernel) => kernel.clone(),
-            None => known
-                .insert(self.compiler.kernel(Request::Rows(pipeline))?)
-                .clone(),
-        };
-        Ok(place.insert(Instance::new(kernel, &self.environment)))
-    }
-
-    pub fn speculator(&self, pipeline: PipelineId, signature: &Arc<str>) -> Arc<Speculator> {
-        let new = || Arc::new(Speculator::new(pipeline, self.settings.speculation));
-        self.speculators
-            .lock()
-            .entry((pipeline, signature.clone()))
-            .or_insert_with(new)
-            .clone()
-    }
-
-    pub fn is_stopped(&self) -> bool {
-        self.stopper.as_ref().is_some_and(Stopper::is_stopped)
-    }
-}
-
 /// An operator, and its place in the program.
 pub(super) struct Stage {
-    pub operator: Turnstile<Box<dyn Operator>>,
+    pub operator: Turnstile<Seat>,
+    /// It can give nothing, or free nothing, without a watermark.
+    waits: bool,
     /// The groups that the pipeline before it updates, if that does not send rows.
     pub groups: Option<Arc<SharedGroups>>,
     pub meter: Meter,
@@ -210,6 +108,13 @@ pub(super) struct Stage {
     pub feeders: Vec<PipelineId>,
     /// A lookup has none.
     pub reader: Option<PipelineId>,
+}
+
+pub(super) struct Seat {
+    pub operator: Box<dyn Operator>,
+    /// The last that it gave.
+    pub watermark: i64,
+    pub is_hurried: bool,
 }
 
 pub(super) struct Run<'a, 'c> {
@@ -225,6 +130,8 @@ pub(super) struct Run<'a, 'c> {
     pub owed: AtomicUsize,
     /// An operator would be helped by a watermark that only scouting can give.
     pub wants_watermark: AtomicBool,
+    /// Some source has proved live, so rows may be corrections.
+    pub is_live: AtomicBool,
     /// Held by the one worker that waits for input.
     pub watch: Mutex<()>,
     /// Raised when the run is over, well or badly.
@@ -254,7 +161,7 @@ impl<'a, 'c> Run<'a, 'c> {
                 .iter()
                 .map(|_| Turnstile::new(Framer::default()))
                 .collect(),
-            feed: Mutex::new(Feed::new(code, inputs)),
+            feed: Mutex::new(Feed::new(code, inputs)?),
             commit,
             budget: Budget {
                 limit: settings.memory_limit,
@@ -267,9 +174,19 @@ impl<'a, 'c> Run<'a, 'c> {
                 .iter()
                 .any(program::Operator::needs_watermark)
                 .into(),
+            is_live: AtomicBool::new(false),
             watch: Mutex::new(()),
             over: Stopper::new().map_err(Error::io("a pipe"))?,
         })
+    }
+
+    pub fn is_overfull(&self) -> bool {
+        let held = self
+            .stages
+            .iter()
+            .filter(|stage| stage.waits)
+            .map(|stage| stage.meter.bytes());
+        held.sum::<usize>() > MOST_HELD
     }
 
     /// Frees every worker that waits, and has it stop.
@@ -301,7 +218,13 @@ impl Stage {
         }
         .build()?;
         Ok(Self {
-            operator: Turnstile::new(operator),
+            operator: Turnstile::new(Seat {
+                operator,
+                watermark: i64::MIN,
+                is_hurried: false,
+            }),
+            waits: spec.needs_watermark()
+                || groups.as_ref().is_some_and(|groups| groups.is_windowed()),
             groups,
             feeders: program.feeders_of(id),
             reader: program.reader_of(id),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use weir_ir::Field;
 use weir_ir::program::PipelineId;
 
-use super::run::Code;
+use super::code::Code;
 use super::speculation::Speculator;
 use crate::Result;
 use crate::format::{Decoded, Decoder};

@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 use weir_ir::SourceId;
 use weir_ir::program::PipelineId;
 
-use super::run::{Code, in_parallel};
+use super::code::Code;
+use super::run::in_parallel;
 use super::scan::Scanner;
 use super::turnstile::Turnstile;
 use crate::Result;
@@ -18,11 +19,12 @@ use crate::source::{Chunk, Framer, Input, Next, Reader, Ring};
 pub struct Forecast(Vec<i64>);
 
 impl Forecast {
-    pub fn after(&self, block: u64) -> i64 {
-        // The end of input is a step of its own.
+    /// `None` if no later block has a row.
+    pub fn after(&self, block: u64) -> Option<i64> {
         self.0
             .get(block as usize)
-            .map_or(i64::MIN, |&time| time.min(END - 1))
+            .copied()
+            .filter(|&time| time != END)
     }
 
     /// Runs `scout` over `inputs`, which are files.

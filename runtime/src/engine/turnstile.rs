@@ -21,6 +21,10 @@ pub struct Progress {
 impl Progress {
     const ABANDONED: u64 = u64::MAX;
 
+    pub fn has_reached(&self, count: u64) -> bool {
+        self.count.load(Ordering::Acquire) >= count
+    }
+
     /// Waits until the first `count` steps are done. False if the run has been abandoned.
     pub fn wait_for(&self, count: u64) -> bool {
         let now = || self.count.load(Ordering::Acquire);

@@ -4,21 +4,24 @@ use std::collections::HashMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
 use weir_ir::SourceId;
 use weir_ir::program::{PipelineId, Target};
 
+use super::code::ScanKey;
 use super::commit::{Delivery, Outcome, Read};
-use super::feed::{Claim, Work};
-use super::run::{Run, ScanKey, Stage};
+use super::feed::Claim;
+use super::rejections::{Rejections, damage, overlong};
+use super::run::{Run, Seat, Stage};
 use super::scan::{Scanner, Tally};
-use crate::kernel::{Bitmaps, Effects, Instance, Rejection};
-use crate::operator::{END, Operator, Pulled};
-use crate::row::{Batch, Position};
-use crate::source::{Block, Chunk, LONGEST_RECORD, Slot, wait_readable};
-use crate::value::Value;
-use crate::{Error, Reject, RejectedRecord, Result};
+use super::supply::{Circumstances, Work};
+use crate::kernel::{Bitmaps, Effects, Instance};
+use crate::operator::{END, Pulled, horizon};
+use crate::row::{Batch, Header};
+use crate::source::{Block, Chunk, Slot, wait_readable};
+use crate::{Error, Result};
 
 /// Windows that hold this much are worth a second pass over the files, to close them early.
 const SCOUTING_BYTES: usize = 24 << 20;
@@ -30,9 +33,7 @@ pub struct Worker<'a, 'c> {
     /// By pipeline.
     lanes: Vec<Lane>,
     bitmaps: Bitmaps,
-    rejections: Vec<Rejection>,
-    /// The rows past this position have made no difference to the result.
-    cutoff: Option<Position>,
+    rejections: Rejections,
 }
 
 /// A pipeline, and what it has given in this step.
@@ -41,15 +42,12 @@ struct Lane {
     instance: Option<Instance>,
     rows: Batch,
     watermark: Option<i64>,
+    /// Rows of this step that are not after this come too late.
+    horizon: Option<i64>,
+    /// Its source has just proved live.
+    hurries: bool,
     /// The size of its last batch, as a guess at the next.
     usual_size: usize,
-}
-
-/// Room for records that do not fit a slot, or that need repair.
-#[derive(Default)]
-struct Overflow {
-    spill: Vec<u8>,
-    repaired: String,
 }
 
 impl<'a, 'c> Worker<'a, 'c> {
@@ -68,8 +66,7 @@ impl<'a, 'c> Worker<'a, 'c> {
             scanners,
             lanes,
             bitmaps,
-            rejections: Vec::new(),
-            cutoff: None,
+            rejections: Rejections::default(),
         }
     }
 
@@ -104,30 +101,38 @@ impl<'a, 'c> Worker<'a, 'c> {
                 feed.scout(run.code)?;
             }
             let mut slot = run.ring.lease(step);
+            // Once all steps have committed, none can add to what is owed.
+            let circumstances = Circumstances {
+                is_settled: run.commit.progress.has_reached(step),
+                is_overfull: run.is_overfull(),
+            };
             let is_owed = run
                 .owed
                 .try_update(Relaxed, Relaxed, |owed| owed.checked_sub(1))
                 .is_ok();
-            let work = match if is_owed {
-                Claim::Exhausted
+            match if is_owed {
+                Claim::Work(Work::default())
             } else {
-                feed.claim(run.code, &mut slot)?
+                feed.claim(run.code, &mut slot, circumstances)?
             } {
-                Claim::Work(work) => work,
-                // With nothing to read, steps go on so that the operators can give what they hold.
-                Claim::Exhausted => Work::default(),
-                Claim::Idle(descriptors) => {
-                    drop((slot, feed));
-                    self.wait_for_input(&descriptors)?;
-                    continue;
+                Claim::Work(work) => {
+                    feed.next_step += 1;
+                    return Ok(Some((step, work, slot)));
                 }
-            };
-            feed.next_step += 1;
-            return Ok(Some((step, work, slot)));
+                Claim::Unsettled => _ = run.commit.progress.wait_for(step),
+                Claim::Idle(descriptors, timeout) => {
+                    drop((slot, feed));
+                    self.wait_for_input(&descriptors, timeout)?;
+                }
+            }
         }
     }
 
-    fn wait_for_input(&self, descriptors: &[Arc<OwnedFd>]) -> Result<()> {
+    fn wait_for_input(
+        &self,
+        descriptors: &[Arc<OwnedFd>],
+        timeout: Option<Duration>,
+    ) -> Result<()> {
         let Some(_watch) = self.run.watch.try_lock() else {
             // Another worker is watching, and what this one knows will be stale when it is done.
             drop(self.run.watch.lock());
@@ -142,24 +147,44 @@ impl<'a, 'c> Worker<'a, 'c> {
                 .iter()
                 .map(|descriptor| PollFd::new(descriptor, PollFlags::IN)),
         );
-        wait_readable(&mut watched, None)
+        wait_readable(&mut watched, timeout)
             .map(drop)
             .map_err(Error::io("waiting for input"))
     }
 
     /// `None` if the run has been abandoned.
     fn step(&mut self, step: u64, work: Work, slot: &mut Slot<'_>) -> Result<Option<Outcome>> {
-        for &(pipeline, watermark) in &work.watermarks {
-            self.lanes[pipeline.0].watermark = Some(watermark);
+        for promise in work.promises {
+            let lane = &mut self.lanes[promise.scan.0];
+            (lane.watermark, lane.horizon) = (Some(promise.watermark), Some(promise.horizon));
         }
-        let mut outcome = Outcome::default();
-        let Some((source, mut block)) = work.block else {
-            let finished = self.carry(step, true, &mut outcome)?;
-            self.locate_rejections(None, 0, &mut outcome.rejects);
-            return Ok(finished.then_some(outcome));
+        for scan in work
+            .hurries
+            .into_iter()
+            .flat_map(|source| self.run.code.program.scans_of(source))
+        {
+            self.lanes[scan.0].hurries = true;
+            self.run.is_live.store(true, Relaxed);
+        }
+        if let Some((source, block)) = work.block {
+            return self.step_over(step, source, block, slot);
+        }
+        let Some(mut outcome) = self.carry(step, true)? else {
+            return Ok(None);
         };
+        outcome.rejects = self.rejections.take(None, 0, |_| String::new());
+        Ok(Some(outcome))
+    }
+
+    fn step_over(
+        &mut self,
+        step: u64,
+        source: SourceId,
+        mut block: Block,
+        slot: &mut Slot<'_>,
+    ) -> Result<Option<Outcome>> {
         block.fetch(slot)?;
-        let Overflow { spill, repaired } = &mut Overflow::default();
+        let (code, spill, repaired) = (self.run.code, &mut Vec::new(), &mut String::new());
         let framer = &self.run.framers[source.index()];
         let Some(framed) = framer.pass(block.number, |framer| framer.frame(&block, slot, spill))
         else {
@@ -172,23 +197,47 @@ impl<'a, 'c> Worker<'a, 'c> {
             &mut self.bitmaps,
             repaired,
         );
+        code.look_for_expected(source, &chunk);
         let mut tally = self.scan(source, &chunk)?;
-        let finished = self.carry(step, false, &mut outcome)?;
+        let Some(mut outcome) = self.carry(step, false)? else {
+            return Ok(None);
+        };
+
         let lines_before = u64::from(framed.overlong.is_some());
+        (tally.lines, tally.records) = (tally.lines + lines_before, tally.records + lines_before);
+        let record_at = |at| {
+            let scan = code
+                .program
+                .scans_of(source)
+                .next()
+                .map(|scan| (scan, chunk.file.signature.clone()));
+            let scanner = scan.and_then(|scan| self.scanners.get_mut(&scan));
+            scanner
+                .map_or("", |scanner| scanner.record_at(code, &chunk, at))
+                .to_owned()
+        };
         outcome
             .rejects
             .extend(framed.overlong.map(|text| overlong(&block, text)));
-        self.locate_rejections(Some((source, &chunk)), lines_before, &mut outcome.rejects);
-        (tally.lines, tally.records) = (tally.lines + lines_before, tally.records + lines_before);
+        outcome
+            .rejects
+            .extend(self.rejections.take(Some(&chunk), lines_before, record_at));
+        outcome.rejects.extend(damage(&block, tally.lines));
+        let Block {
+            starts_file,
+            ends_file,
+            ..
+        } = block;
         let (file, bytes) = (block.file.clone(), block.size() as u64);
         outcome.read = Some(Read {
             source,
             file,
-            starts_file: block.starts_file,
+            starts_file,
+            ends_file,
             bytes,
             tally,
         });
-        Ok(finished.then_some(outcome))
+        Ok(Some(outcome))
     }
 
     fn scan(&mut self, source: SourceId, chunk: &Chunk<'_>) -> Result<Tally> {
@@ -220,7 +269,11 @@ impl<'a, 'c> Worker<'a, 'c> {
             Some(Target::Operator { operator, .. }) => Some(&run.stages[operator.0]),
             _ => None,
         };
-        let mut effects = Effects::default();
+        let horizon = self.lanes[pipeline.0].horizon.unwrap_or(i64::MIN);
+        let mut effects = Effects {
+            horizon,
+            ..Effects::default()
+        };
         let result = if let Some((stage, groups)) =
             stage.and_then(|stage| Some((stage, stage.groups.as_ref()?)))
         {
@@ -236,16 +289,21 @@ impl<'a, 'c> Worker<'a, 'c> {
         };
         let lane = &mut self.lanes[pipeline.0];
         (lane.usual_size, lane.rows) = (effects.rows.size(), effects.rows);
-        self.rejections.append(&mut effects.rejections);
+        self.rejections.pending.append(&mut effects.rejections);
+        run.code.note_newest(pipeline, effects.newest);
         Ok(result)
     }
 
     /// Takes what the scans gave through the operators, and encodes what comes out. A step that is
     /// `draining` visits even the operators that it has nothing for.
-    fn carry(&mut self, step: u64, draining: bool, outcome: &mut Outcome) -> Result<bool> {
+    fn carry(&mut self, step: u64, draining: bool) -> Result<Option<Outcome>> {
+        let code = self.run.code;
         for stage in &self.run.stages {
             let has_news = |feeder: &PipelineId| self.lanes[feeder.0].has_news();
-            if !draining && !stage.feeders.iter().any(has_news) {
+            // An operator with no input must wait, as a source does, for the lookups ahead of it.
+            let is_early = stage.feeders.is_empty()
+                && stage.reader.is_some_and(|it| !code.has_lookups_for(it));
+            if is_early || !(draining || stage.feeders.iter().any(has_news)) {
                 stage.operator.skip(step);
                 continue;
             }
@@ -254,35 +312,51 @@ impl<'a, 'c> Worker<'a, 'c> {
             {
                 groups.flush(self.index)?;
             }
-            let Some(pulled) = stage
-                .operator
-                .pass(step, |operator| self.visit(stage, operator.as_mut()))
-            else {
-                return Ok(false);
+            let Some(pulled) = stage.operator.pass(step, |seat| self.visit(stage, seat)) else {
+                return Ok(None);
             };
             self.follow(stage, pulled?)?;
         }
-        for pipeline in self.run.code.program.pipeline_ids() {
-            if let Some(Target::Output(output)) = self.run.code.program.pipeline(pipeline).target()
-            {
-                self.encode(pipeline, output, outcome);
+        let mut outcome = Outcome::default();
+        for pipeline in code.program.pipeline_ids() {
+            if let Some(Target::Output(output)) = code.program.pipeline(pipeline).target() {
+                self.encode(pipeline, output, &mut outcome);
             }
         }
-        Ok(true)
+        Ok(Some(outcome))
     }
 
-    fn visit(&mut self, stage: &Stage, operator: &mut dyn Operator) -> Result<Pulled> {
+    fn visit(&mut self, stage: &Stage, seat: &mut Seat) -> Result<Pulled> {
+        let mut hurries = false;
         for (port, feeder) in stage.feeders.iter().enumerate() {
             let lane = &mut self.lanes[feeder.0];
+            if std::mem::take(&mut lane.hurries) {
+                (hurries, seat.is_hurried) = (true, true);
+                seat.operator.hurry();
+            }
             if !lane.rows.is_empty() {
-                operator.push(port, std::mem::take(&mut lane.rows))?;
+                seat.operator.push(port, std::mem::take(&mut lane.rows))?;
             }
             if let Some(watermark) = lane.watermark.take() {
-                operator.advance(port, watermark)?;
+                seat.operator.advance(port, watermark)?;
             }
         }
-        let pulled = operator.pull()?;
+        let pulled = seat.operator.pull()?;
         self.run.owed.fetch_add(pulled.more.into(), Relaxed);
+        let program = self.run.code.program;
+        if let Some(reader) = stage
+            .reader
+            .filter(|&reader| !program.pipeline(reader).has_clock())
+        {
+            let lane = &mut self.lanes[reader.0];
+            (lane.hurries, lane.horizon) = (
+                hurries,
+                Some(horizon(program, reader, seat.watermark, seat.is_hurried)),
+            );
+            seat.watermark = pulled
+                .watermark
+                .map_or(seat.watermark, |watermark| watermark.max(seat.watermark));
+        }
         Ok(pulled)
     }
 
@@ -291,9 +365,9 @@ impl<'a, 'c> Worker<'a, 'c> {
         let (code, Some(pipeline)) = (self.run.code, stage.reader) else {
             return Ok(());
         };
-        self.rejections.append(&mut pulled.rejections);
+        self.rejections.pending.append(&mut pulled.rejections);
         if code.program.outputs.len() == 1 {
-            self.cutoff = self.cutoff.or(pulled.cutoff);
+            self.rejections.cutoff = self.rejections.cutoff.or(pulled.cutoff);
         }
         // A new clock makes the old one's watermark meaningless.
         let keeps_clock = !code.program.pipeline(pipeline).has_clock();
@@ -321,6 +395,13 @@ impl<'a, 'c> Worker<'a, 'c> {
         if lane.rows.is_empty() {
             return;
         }
+        if self.run.is_live.load(Relaxed) {
+            outcome.corrections += lane
+                .rows
+                .rows()
+                .filter(|row| row.header().weight == Header::CORRECTION)
+                .count() as u64;
+        }
         let Some(encoder) = &self.run.commit.encoders[output] else {
             return outcome
                 .deliveries
@@ -331,62 +412,12 @@ impl<'a, 'c> Worker<'a, 'c> {
             .iter()
             .position(|column| column.spread && !encoder.keeps_late_keys())
         {
-            self.rejections.extend(
-                lane.rows
-                    .rows()
-                    .filter_map(|row| late_keys(row.get(spread), row.header().position)),
-            );
+            self.rejections.note_late_keys(&lane.rows, spread);
         }
         let mut bytes = self.run.commit.buffer();
         encoder.encode(&lane.rows, &mut bytes);
         lane.rows.clear();
         outcome.deliveries.push((output, Delivery::Bytes(bytes)));
-    }
-
-    /// Traces the step's rejections to their lines, counted from the start of what it read.
-    fn locate_rejections(
-        &mut self,
-        read: Option<(SourceId, &Chunk<'_>)>,
-        mut lines: u64,
-        rejects: &mut Vec<Reject>,
-    ) {
-        let code = self.run.code;
-        let cutoff = self.cutoff.take().unwrap_or(Position::MAX);
-        self.rejections
-            .sort_by_key(|rejection| (rejection.position, rejection.kept));
-        self.rejections.dedup_by_key(|rejection| rejection.position);
-        let mut counted = 0;
-        for Rejection {
-            position,
-            reason,
-            kept,
-        } in self.rejections.drain(..).filter(|it| it.position <= cutoff)
-        {
-            let record = read.and_then(|(source, chunk)| {
-                let at = chunk.offset_of(position)?;
-                lines += memchr::memchr_iter(b'\n', &chunk.bytes()[counted..at]).count() as u64;
-                counted = at;
-                let scan = (
-                    code.program.scans_of(source).next()?,
-                    chunk.file.signature.clone(),
-                );
-                let text = self
-                    .scanners
-                    .get_mut(&scan)?
-                    .record_at(code, chunk, at)
-                    .into();
-                Some(RejectedRecord {
-                    source: chunk.file.name().into(),
-                    line: lines + 1,
-                    text,
-                })
-            });
-            rejects.push(Reject {
-                record,
-                reason,
-                kept,
-            });
-        }
     }
 }
 
@@ -394,34 +425,4 @@ impl Lane {
     fn has_news(&self) -> bool {
         !self.rows.is_empty() || self.watermark.is_some()
     }
-}
-
-fn overlong(block: &Block, text: String) -> Reject {
-    let record = Some(RejectedRecord {
-        source: block.file.name().into(),
-        line: 1,
-        text,
-    });
-    Reject {
-        record,
-        reason: format!("the record is longer than {} MiB", LONGEST_RECORD >> 20),
-        kept: false,
-    }
-}
-
-fn late_keys(spread: Value<'_>, position: Position) -> Option<Rejection> {
-    let Value::Json(object) = spread else {
-        return None;
-    };
-    let mut names = Vec::new();
-    crate::value::json::Node(object).each_member(|name, _| names.push(format!("{name:?}")));
-    let reason = format!(
-        "the header has no column for {}; name it in the query, or print JSON",
-        names.join(", ")
-    );
-    Some(Rejection {
-        position,
-        reason,
-        kept: true,
-    })
 }

@@ -24,9 +24,9 @@ pub struct Context {
     pub base: Position,
     /// Counts the records that the layout matched.
     pub matched: u64,
-    /// The least and greatest value of the clock.
+    /// The least value of a scout's clock, and the two greatest of any other.
     pub earliest: i64,
-    pub latest: i64,
+    pub latest: [i64; 2],
     /// Where the next row goes, and the address that it must end before.
     pub out: *mut u8,
     pub out_limit: *const u8,
@@ -109,7 +109,7 @@ impl Context {
             base: 0,
             matched: 0,
             earliest: 0,
-            latest: 0,
+            latest: [0; 2],
             out: std::ptr::null_mut(),
             out_limit: std::ptr::null(),
             table: TableView::default(),

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Bitmaps, Context, Kernel, LookupTable};
 use crate::Result;
+use crate::engine::Newest;
 use crate::group::Table;
 use crate::row::{Batch, PADDING, Position, Row};
 use crate::source::Chunk;
@@ -29,9 +30,9 @@ pub struct Effects {
     /// Lent to a pipeline that ends in groups.
     pub table: Option<Table>,
     pub rejections: Vec<Rejection>,
-    /// The least and greatest value of the clock. Inverted if it has had none.
+    /// The least value of a scout's clock.
     pub earliest: i64,
-    pub latest: i64,
+    pub(crate) newest: Newest,
     /// As [`Context::horizon`].
     pub horizon: i64,
 }
@@ -43,7 +44,7 @@ impl Default for Effects {
             table: None,
             rejections: Vec::new(),
             earliest: i64::MAX,
-            latest: i64::MIN,
+            newest: Newest::default(),
             horizon: i64::MIN,
         }
     }
@@ -124,7 +125,10 @@ impl Instance {
     ) -> Result<usize> {
         let context = &mut *self.context;
         (context.out, context.out_limit) = effects.rows.spare();
-        (context.earliest, context.latest) = (effects.earliest, effects.latest);
+        (context.earliest, context.latest) = (
+            effects.earliest,
+            [effects.newest.first, effects.newest.second],
+        );
         context.table = effects.table.as_mut().map(Table::view).unwrap_or_default();
         context.horizon = effects.horizon;
         context.host.effects = &raw mut *effects;
@@ -142,7 +146,8 @@ impl Instance {
         context.host.effects = std::ptr::null_mut();
         // SAFETY: the kernel has written whole rows up to `out`.
         unsafe { effects.rows.written_until(context.out) };
-        (effects.earliest, effects.latest) = (context.earliest, context.latest);
+        let [first, second] = context.latest;
+        (effects.earliest, effects.newest) = (context.earliest, Newest { first, second });
         effects.rejections.append(&mut context.host.rejections);
         if let Some(table) = &effects.table {
             table

@@ -19,7 +19,7 @@ mod window;
 use std::sync::Arc;
 
 use weir_ir::Operation;
-use weir_ir::program::{self, OperatorId, Program};
+use weir_ir::program::{self, OperatorId, PipelineId, Program, Target};
 
 use crate::group::SharedGroups;
 use crate::kernel::{Compiler, Environment, Instance, Rejection, Request};
@@ -52,6 +52,33 @@ pub trait Operator: Send {
 
 /// How long after its end a window can still be corrected.
 pub const CORRECTION_NANOS: i64 = weir_ir::Interval::HOUR;
+
+/// The time at or before which a pipeline's rows, or their windows' ends, are of no more use to the
+/// operator that it feeds, once that has been given `watermark`.
+pub fn horizon(program: &Program, pipeline: PipelineId, watermark: i64, is_hurried: bool) -> i64 {
+    let Some(Target::Operator { operator, .. }) = program.pipeline(pipeline).target() else {
+        return i64::MIN;
+    };
+    let next = program.consumer_of(operator);
+    match program.operator(operator).operation {
+        _ if watermark == END => i64::MIN,
+        Operation::Aggregate { .. } => {
+            let feeds_output =
+                next.is_none_or(|next| matches!(next.operation, Operation::Limit { .. }));
+            watermark.saturating_sub(if is_hurried && feeds_output {
+                CORRECTION_NANOS
+            } else {
+                0
+            })
+        }
+        Operation::Reorder { .. } | Operation::Union(_)
+            if !is_hurried || next.is_some_and(program::Operator::needs_order) =>
+        {
+            watermark.saturating_sub(1)
+        }
+        _ => i64::MIN,
+    }
+}
 
 #[derive(Default)]
 pub struct Pulled {
@@ -131,14 +158,7 @@ impl Workshop<'_> {
 
     /// The next operator that this one's rows go to, if they do not go to an output.
     fn consumer(&self) -> Option<&program::Operator> {
-        match self
-            .program
-            .pipeline(self.program.reader_of(self.id)?)
-            .target()?
-        {
-            program::Target::Operator { operator, .. } => Some(self.program.operator(operator)),
-            _ => None,
-        }
+        self.program.consumer_of(self.id)
     }
 
     fn unsupported<T>(&self) -> Result<T> {
