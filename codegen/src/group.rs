@@ -55,15 +55,19 @@ pub fn hash<'f>(asm: &'f Asm<'f>, keys: &[Val<'f>]) -> Word<'f> {
     };
     for &key in keys {
         let (mut key, next) = (key, asm.label());
+        key.rare_case(Kind::Null, |_| {
+            mix(asm.word(0), asm.word(0));
+            asm.goto(next);
+        });
         key.case(Kinds::SPANS, |span| {
             let [first, second] = first_words(span.bits, span.extra);
-            mix(first, second ^ span.head());
+            mix(first, second ^ span.extra);
             span.each_later_block(|offset| {
                 mix((span.bits + offset).load(), (span.bits + offset + 8).load())
             });
             asm.goto(next);
         });
-        mix(key.bits, key.head());
+        mix(key.bits, asm.word(0));
         asm.place(next);
     }
     hash.get().folded_product(0x9e37_79b9_7f4a_7c15_u64)
@@ -100,6 +104,7 @@ fn expect_key<'f>(mut key: Val<'f>, cell: Word<'f>, otherwise: Label) {
     let (asm, same) = (key.asm(), key.asm().label());
     asm.goto_if(cell.load().ne(key.head()), otherwise);
     let bits = (cell + 8).load();
+    key.rare_case(Kind::Null, |_| asm.goto(same));
     key.case(Kinds::SPANS, |span| {
         expect_same_text(span, bits, otherwise);
         asm.goto(same);

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use cranelift::codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 use weir_ir::program::{OperatorId, Program};
@@ -13,11 +12,11 @@ use weir_runtime::group::StateLayout;
 use weir_runtime::kernel::{Compiler, Entry, Kernel, Request};
 
 use crate::aggregate::Accumulators;
-use crate::kernel::{self, Listing, MachineCode, internal};
+use crate::kernel::{Listing, MachineCode, Target, internal};
 
 pub struct Jit {
     program: Arc<Program>,
-    isa: OwnedTargetIsa,
+    target: Target,
     nanos_spent: AtomicU64,
 }
 
@@ -25,13 +24,13 @@ impl Jit {
     pub fn new(program: Arc<Program>) -> Result<Self> {
         Ok(Self {
             program,
-            isa: kernel::host()?,
+            target: Target::host()?,
             nanos_spent: AtomicU64::new(0),
         })
     }
 
     pub fn listing(&self, request: Request<'_>) -> Result<Listing> {
-        kernel::list(&self.program, request, &*self.isa)
+        self.target.list(&self.program, request)
     }
 
     /// The time spent compiling so far.
@@ -41,7 +40,7 @@ impl Jit {
 
     /// Each kernel has a module of its own, so that one that is replaced is also freed.
     fn load(&self, machine: MachineCode) -> Result<Kernel> {
-        let builder = JITBuilder::with_isa(self.isa.clone(), default_libcall_names());
+        let builder = JITBuilder::with_isa(self.target.isa.clone(), default_libcall_names());
         let mut memory = Executable(Some(JITModule::new(builder)));
         let module = memory.0.as_mut().expect("made just above");
         let id = module
@@ -51,18 +50,18 @@ impl Jit {
             .define_function_bytes(id, 64, &machine.code, &[])
             .map_err(internal)?;
         module.finalize_definitions().map_err(internal)?;
-        // SAFETY: every function that `kernel::compile` makes has this signature.
+        // SAFETY: every function that `Target::compile` makes has this signature.
         let entry =
             unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
         // SAFETY: the code was compiled for its request, and `memory` keeps it executable.
-        Ok(unsafe { Kernel::new(entry, machine.data, Box::new(memory)) })
+        Ok(unsafe { Kernel::new(entry, machine.bridge, machine.data, Box::new(memory)) })
     }
 }
 
 impl Compiler for Jit {
     fn kernel(&self, request: Request<'_>) -> Result<Arc<Kernel>> {
         let start = Instant::now();
-        let kernel = self.load(kernel::compile(&self.program, request, &*self.isa)?)?;
+        let kernel = self.load(self.target.compile(&self.program, request)?)?;
         self.nanos_spent
             .fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         Ok(Arc::new(kernel))

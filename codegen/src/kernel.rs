@@ -11,13 +11,15 @@ use weir_runtime::row::Header;
 use weir_runtime::{Error, Result};
 
 use crate::aggregate::Accumulators;
-use crate::asm::{Asm, Label, Word, field};
+use crate::asm::{self, Asm, Label, Word, field};
 use crate::expr::Scope;
 use crate::pipeline;
 
 /// Code that runs at any address, and the data that its instances start with.
 pub struct MachineCode {
     pub code: Vec<u8>,
+    /// Where in the code the bridge to the helpers is.
+    pub bridge: usize,
     pub data: Vec<u8>,
 }
 
@@ -31,80 +33,91 @@ pub struct Listing {
     pub bytes: usize,
 }
 
-/// The processor that this is running on.
-pub fn host() -> Result<OwnedTargetIsa> {
-    let mut flags = settings::builder();
-    let verifies = if cfg!(debug_assertions) {
-        "true"
-    } else {
-        "false"
-    };
-    let choices = [
-        ("opt_level", "speed"),
-        ("enable_verifier", verifies),
-        ("unwind_info", "false"),
-    ];
-    let probes = [
-        ("enable_probestack", "true"),
-        ("probestack_strategy", "inline"),
-    ];
-    for (name, value) in choices.into_iter().chain(probes) {
-        flags.set(name, value).map_err(internal)?;
+/// A processor to generate code for.
+pub struct Target {
+    pub isa: OwnedTargetIsa,
+    bridge: Vec<u8>,
+}
+
+impl Target {
+    /// The processor that this is running on.
+    pub fn host() -> Result<Self> {
+        let mut flags = settings::builder();
+        let verifies = if cfg!(debug_assertions) {
+            "true"
+        } else {
+            "false"
+        };
+        let choices = [
+            ("opt_level", "speed"),
+            ("enable_verifier", verifies),
+            ("unwind_info", "false"),
+        ];
+        let probes = [
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+        ];
+        for (name, value) in choices.into_iter().chain(probes) {
+            flags.set(name, value).map_err(internal)?;
+        }
+        let unsupported = |why| {
+            Error::Limit(format!(
+                "weir cannot generate code for this processor: {why}"
+            ))
+        };
+        let isa = cranelift::native::builder()
+            .map_err(unsupported)?
+            .finish(settings::Flags::new(flags));
+        let (isa, mut context) = (isa.map_err(internal)?, codegen::Context::new());
+        asm::bridge(&mut context.func, &*isa);
+        Ok(Self {
+            bridge: assemble(&mut context, &*isa)?.code_buffer().to_vec(),
+            isa,
+        })
     }
-    let unsupported = |why| {
-        Error::Limit(format!(
-            "weir cannot generate code for this processor: {why}"
-        ))
-    };
-    cranelift::native::builder()
-        .map_err(unsupported)?
-        .finish(settings::Flags::new(flags))
-        .map_err(internal)
+
+    pub fn compile(&self, program: &Program, request: Request<'_>) -> Result<MachineCode> {
+        let (mut context, data) = self.translate(program, request);
+        let mut code = assemble(&mut context, &*self.isa)?.code_buffer().to_vec();
+        let bridge = code.len().next_multiple_of(64);
+        code.resize(bridge, 0);
+        code.extend(&self.bridge);
+        Ok(MachineCode { code, bridge, data })
+    }
+
+    pub fn list(&self, program: &Program, request: Request<'_>) -> Result<Listing> {
+        let (mut context, _) = self.translate(program, request);
+        context.set_disasm(true);
+        let compiled = assemble(&mut context, &*self.isa)?;
+        let (assembly, bytes) = (
+            compiled.vcode.clone().unwrap_or_default(),
+            compiled.code_buffer().len(),
+        );
+        Ok(Listing {
+            clif: context.func.display().to_string(),
+            assembly,
+            bytes,
+        })
+    }
+
+    fn translate(&self, program: &Program, request: Request<'_>) -> (codegen::Context, Vec<u8>) {
+        let (mut context, mut scratch) = (codegen::Context::new(), FunctionBuilderContext::new());
+        let asm = Asm::new(&mut context.func, &mut scratch, &*self.isa);
+        let data = asm.finish(Some(emit(&asm, program, request)), &*self.isa);
+        (context, data)
+    }
 }
 
-pub fn compile(
-    program: &Program,
-    request: Request<'_>,
+fn assemble<'a>(
+    context: &'a mut codegen::Context,
     isa: &dyn TargetIsa,
-) -> Result<MachineCode> {
-    let (context, data) = translate(program, request, isa, false)?;
-    let code = context
-        .compiled_code()
-        .map(|compiled| compiled.code_buffer().to_vec());
-    Ok(MachineCode {
-        code: code.unwrap_or_default(),
-        data,
-    })
-}
-
-pub fn list(program: &Program, request: Request<'_>, isa: &dyn TargetIsa) -> Result<Listing> {
-    let (context, _) = translate(program, request, isa, true)?;
-    let compiled = context.compiled_code();
-    Ok(Listing {
-        clif: context.func.display().to_string(),
-        assembly: compiled
-            .and_then(|compiled| compiled.vcode.clone())
-            .unwrap_or_default(),
-        bytes: compiled.map_or(0, |compiled| compiled.code_buffer().len()),
-    })
-}
-
-fn translate(
-    program: &Program,
-    request: Request<'_>,
-    isa: &dyn TargetIsa,
-    keeps_assembly: bool,
-) -> Result<(codegen::Context, Vec<u8>)> {
-    let (mut context, mut scratch) = (codegen::Context::new(), FunctionBuilderContext::new());
-    let asm = Asm::new(&mut context.func, &mut scratch, isa);
-    let data = asm.finish(emit(&asm, program, request), isa);
-    context.set_disasm(keeps_assembly);
+) -> Result<&'a codegen::CompiledCode> {
     let compiled = context.compile(isa, &mut ControlPlane::default());
     let compiled = compiled.map_err(|error| internal(format!("{:?}", error.inner)))?;
     if !compiled.buffer.relocs().is_empty() {
         return Err(internal("a kernel needs relocation"));
     }
-    Ok((context, data))
+    Ok(compiled)
 }
 
 fn emit<'f>(asm: &'f Asm<'f>, program: &Program, request: Request<'_>) -> Word<'f> {

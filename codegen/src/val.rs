@@ -18,6 +18,8 @@ pub struct Val<'f> {
     pub bits: Word<'f>,
 }
 
+pub const PLAIN_NUMBERS: Kinds = Kinds::of(&[Kind::Integer, Kind::Double]);
+
 /// The kinds whose `extra` is not always zero.
 const WITH_EXTRA: Kinds = Kinds::of(&[
     Kind::Decimal,
@@ -90,6 +92,14 @@ impl<'f> Val<'f> {
         *self = self.narrowed(self.kinds - kinds);
     }
 
+    /// As [`Self::case`], for kinds that are seldom met.
+    pub fn rare_case(&mut self, kinds: impl Into<Kinds>, then: impl FnOnce(Self)) {
+        let kinds = kinds.into();
+        self.asm()
+            .rarely(self.is(kinds), || then(self.narrowed(kinds)));
+        *self = self.narrowed(self.kinds - kinds);
+    }
+
     /// The value, having gone to `otherwise` if it is not among `kinds`.
     pub fn require(self, kinds: impl Into<Kinds>, otherwise: Label) -> Self {
         let kinds = kinds.into();
@@ -105,9 +115,20 @@ impl<'f> Val<'f> {
     /// The value as a double, having gone to `otherwise` unless it is an integer or a double.
     /// `check` may also refuse an integer.
     pub fn to_real(self, otherwise: Label, check: impl FnOnce(Word<'f>)) -> Real<'f> {
-        let (mut rest, mut join) = (self, Join::new(self.asm()));
-        rest.case(Kind::Double, |double| join.give(double));
-        let integer = rest.require(Kind::Integer, otherwise).bits;
+        let (asm, mut join) = (self.asm(), Join::new(self.asm()));
+        let not_double = if self.kinds.is_within(PLAIN_NUMBERS) {
+            asm.label()
+        } else {
+            asm.rare_label()
+        };
+        if self.kinds.contains(Kind::Double) {
+            join.give(self.require(Kind::Double, not_double));
+            asm.place(not_double);
+        }
+        let integer = self
+            .narrowed(Kinds::ALL - Kind::Double)
+            .require(Kind::Integer, otherwise)
+            .bits;
         check(integer);
         join.give(Self::double(integer.to_real()));
         join.finish().bits.as_real()
@@ -226,7 +247,7 @@ impl<'f> Join<'f> {
             slot: Slot::new(asm),
             given: Vec::new(),
             label: asm.label(),
-            null: asm.label(),
+            null: asm.rare_label(),
         }
     }
 

@@ -48,7 +48,7 @@ impl Extreme {
         lost: Label,
     ) {
         let asm = scope.asm;
-        let (won, tied) = (asm.label(), asm.label());
+        let (won, tied) = (asm.rare_label(), asm.rare_label());
         let (new, held) = (new.present(lost), Val::load(state, self.kinds).present(won));
         let (left, right) = if self.is_max {
             (new, held)

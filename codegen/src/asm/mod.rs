@@ -32,12 +32,14 @@ pub struct Asm<'f> {
     /// Taken when the function is finished.
     builder: RefCell<Option<FunctionBuilder<'f>>>,
     /// The context, and the kernel's two arguments.
-    parameters: [Value; 3],
+    parameters: Vec<Value>,
+    /// That of the helpers.
+    convention: isa::CallConv,
     reach: Cell<Reach>,
     /// How each label has been reached so far.
     reached: RefCell<HashMap<Block, Reach>>,
-    /// By the number of arguments.
-    signatures: RefCell<HashMap<usize, SigRef>>,
+    /// By convention and number of arguments.
+    signatures: RefCell<HashMap<(isa::CallConv, usize), SigRef>>,
     data: RefCell<Vec<u8>>,
 }
 
@@ -55,14 +57,29 @@ impl<'f> Asm<'f> {
         scratch: &'f mut FunctionBuilderContext,
         isa: &dyn TargetIsa,
     ) -> Self {
-        function.signature = signature(isa.default_call_conv(), 3);
+        Self::with_signature(
+            function,
+            scratch,
+            signature(isa.default_call_conv(), 3),
+            isa,
+        )
+    }
+
+    fn with_signature(
+        function: &'f mut Function,
+        scratch: &'f mut FunctionBuilderContext,
+        signature: Signature,
+        isa: &dyn TargetIsa,
+    ) -> Self {
+        function.signature = signature;
         let mut builder = FunctionBuilder::new(function, scratch);
         let entry = builder.create_block();
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
         builder.seal_block(entry);
         Self {
-            parameters: std::array::from_fn(|index| builder.block_params(entry)[index]),
+            parameters: builder.block_params(entry).to_vec(),
+            convention: isa.default_call_conv(),
             builder: RefCell::new(Some(builder)),
             reach: Cell::new(Reach::Often),
             reached: RefCell::default(),
@@ -72,10 +89,10 @@ impl<'f> Asm<'f> {
     }
 
     /// Returns `result` from the function, and gives the data that its instances start with.
-    pub fn finish(&'f self, result: Word<'f>, isa: &dyn TargetIsa) -> Vec<u8> {
+    pub fn finish(&'f self, result: Option<Word<'f>>, isa: &dyn TargetIsa) -> Vec<u8> {
         if self.is_reached() {
-            let result = result.value();
-            self.build(|builder| builder.ins().return_(&[result]));
+            let result = result.map(Word::value);
+            self.build(|builder| builder.ins().return_(result.as_slice()));
         }
         if let Some(mut builder) = self.builder.take() {
             builder.seal_all_blocks();
@@ -129,36 +146,84 @@ impl<'f> Asm<'f> {
     }
 
     /// Calls a helper through the context, which is also its first argument.
+    ///
+    /// A call clobbers most registers, and Cranelift would keep the hot path's values on the stack
+    /// for the sake of one that is seldom made. So rare code calls by way of the [`bridge`].
     pub fn call(&'f self, helper: Helper, arguments: &[Word<'f>]) -> Word<'f> {
-        if !self.is_reached() {
-            return self.word(0);
+        let helper = self.word(offset_of!(Context, helpers) + 8 * helper as usize);
+        if self.reach.get() != Reach::Rarely || arguments.len() > BRIDGED_ARGUMENTS {
+            return self.call_directly((self.context() + helper).load(), arguments);
         }
-        let callee = (self.context() + offset_of!(Context, helpers) + 8 * helper as usize)
-            .load()
-            .value();
+        // The bridge passes on whatever is in the registers that the helper does not read.
+        let arguments: Vec<_> = [helper]
+            .into_iter()
+            .chain(arguments.iter().copied())
+            .collect();
+        self.call_as(
+            isa::CallConv::PreserveAll,
+            field!(self, bridge).load(),
+            &arguments,
+        );
+        field!(self, returned).load()
+    }
+
+    fn call_directly(&'f self, callee: Word<'f>, arguments: &[Word<'f>]) -> Word<'f> {
+        self.call_as(self.convention, callee, arguments)
+            .map_or(self.word(0), |result| Word::of(self, result))
+    }
+
+    fn call_as(
+        &'f self,
+        convention: isa::CallConv,
+        callee: Word<'f>,
+        arguments: &[Word<'f>],
+    ) -> Option<Value> {
+        let callee = self.is_reached().then(|| callee.value())?;
         let arguments: Vec<_> = [self.context()]
             .iter()
             .chain(arguments)
             .map(|word| word.value())
             .collect();
         self.build(|builder| {
-            let convention = builder.func.signature.call_conv;
             let import = || builder.import_signature(signature(convention, arguments.len()));
             let signature = *self
                 .signatures
                 .borrow_mut()
-                .entry(arguments.len())
+                .entry((convention, arguments.len()))
                 .or_insert_with(import);
             let call = builder.ins().call_indirect(signature, callee, &arguments);
-            Word::of(self, builder.inst_results(call)[0])
+            builder.inst_results(call).first().copied()
         })
     }
 }
 
-/// So many words in, and one out.
+/// Besides the context and the helper.
+const BRIDGED_ARGUMENTS: usize = 4;
+
+/// Emits the function that calls a helper and preserves every register.
+pub fn bridge(function: &mut Function, isa: &dyn TargetIsa) {
+    let mut scratch = FunctionBuilderContext::new();
+    let asm = Asm::with_signature(
+        function,
+        &mut scratch,
+        signature(isa::CallConv::PreserveAll, 2 + BRIDGED_ARGUMENTS),
+        isa,
+    );
+    let arguments: Vec<_> = asm.parameters[2..]
+        .iter()
+        .map(|&value| Word::of(&asm, value))
+        .collect();
+    let returned = asm.call_directly((asm.context() + asm.arguments()[0]).load(), &arguments);
+    field!(asm, returned).store(returned);
+    asm.finish(None, isa);
+}
+
+/// So many words in, and one out if the convention can return any.
 fn signature(convention: isa::CallConv, parameters: usize) -> Signature {
     let mut signature = Signature::new(convention);
     signature.params = vec![AbiParam::new(types::I64); parameters];
-    signature.returns = vec![AbiParam::new(types::I64)];
+    signature
+        .returns
+        .extend((convention != isa::CallConv::PreserveAll).then(|| AbiParam::new(types::I64)));
     signature
 }

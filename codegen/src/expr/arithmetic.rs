@@ -4,9 +4,7 @@ use weir_ir::{Arithmetic, CastMode, Expr, Function, Kind, Kinds};
 
 use super::Scope;
 use crate::asm::Label;
-use crate::val::{Join, Val};
-
-const PLAIN: Kinds = Kinds::of(&[Kind::Integer, Kind::Double]);
+use crate::val::{Join, PLAIN_NUMBERS, Val};
 
 impl<'f> Scope<'f> {
     pub(super) fn arithmetic(&mut self, operator: Arithmetic, expr: &Expr) -> Val<'f> {
@@ -92,7 +90,7 @@ fn result_kinds(operator: Arithmetic, left: Kinds, right: Kinds) -> Kinds {
         Kinds::NONE
     };
     null | match left | right {
-        both if !both.is_within(PLAIN) => Kinds::ALL - Kind::Null,
+        both if !both.is_within(PLAIN_NUMBERS) => Kinds::ALL - Kind::Null,
         _ if operator == Arithmetic::Divide => Kind::Double.into(),
         both => (both & Kind::Double) | (left & right),
     }

@@ -71,7 +71,7 @@ impl<'f> Val<'f> {
     /// bytes. The last block ends where the span does.
     pub fn each_later_block(self, each: impl FnOnce(Word<'f>)) {
         let asm = self.asm();
-        asm.when(self.extra.gt(16), || {
+        asm.rarely(self.extra.gt(16), || {
             let (offset, last) = (asm.local(16), self.extra - 16);
             let top = asm.loop_head();
             each(offset.get().min(last));

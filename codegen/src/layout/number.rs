@@ -123,7 +123,7 @@ impl<'f> Matcher<'f> {
         let has_leading_zero = ((digits.values & 0xff) | (digits.others & 0x8000)).eq(0);
         asm.goto_if(has_leading_zero, fail);
         let (whole, count) = (asm.local(digits.number()), asm.local(digits.count));
-        asm.when(digits.others.eq(0), || {
+        asm.rarely(digits.others.eq(0), || {
             let more = Digits::at(self.text + first + 8);
             asm.goto_if(more.others.eq(0), long);
             count.set(more.count + 8);

@@ -33,7 +33,7 @@ impl<'f> Matcher<'f> {
         }
         let top = asm.loop_head();
         let marks = self.marks(piece.until, from.get());
-        asm.when(marks.eq(0), || {
+        asm.rarely(marks.eq(0), || {
             from.set(from.get() + WINDOW);
             asm.goto(top);
         });

@@ -51,6 +51,9 @@ pub struct Context {
     pub byte_classes: [u8; 256],
     pub powers_of_ten: [u64; 16],
     pub double_powers_of_ten: [f64; 16],
+    /// Calls a helper for code that seldom runs, and leaves what it returns in `returned`.
+    pub bridge: usize,
+    pub returned: u64,
     pub helpers: [usize; Helper::COUNT],
     pub(super) host: Host,
 }
@@ -125,6 +128,8 @@ impl Context {
             byte_classes: std::array::from_fn(|byte| ByteClass::of(byte as u8)),
             powers_of_ten,
             double_powers_of_ten: powers_of_ten.map(|power| power as f64),
+            bridge: 0,
+            returned: 0,
             helpers: Helper::addresses(),
             host: Host {
                 environment,

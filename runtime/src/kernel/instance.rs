@@ -84,6 +84,7 @@ impl Instance {
             |lookup: &Arc<OnceLock<_>>| lookup.get().map_or(std::ptr::null(), std::ptr::from_ref);
         context.host.lookups = environment.lookups.iter().map(loaded).collect();
         context.lookups = context.host.lookups.as_ptr();
+        context.bridge = kernel.entry as usize + kernel.bridge;
         context.data = data.as_mut_ptr().cast();
         Self {
             kernel,

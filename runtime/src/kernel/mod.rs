@@ -62,17 +62,26 @@ pub trait Compiler: Send + Sync {
 
 /// Executable code, and the data that each of its instances starts with.
 pub struct Kernel {
+    bridge: usize,
     entry: Entry,
     data: Vec<u8>,
     _memory: Box<dyn Any + Send + Sync>,
 }
 
 impl Kernel {
+    /// `bridge` is the offset from `entry` of the code for [`Context::bridge`].
+    ///
     /// # Safety
     /// `entry` keeps the contract of the [`Request`] that it answers, given this `data`, and stays
     /// executable until `memory` is dropped.
-    pub unsafe fn new(entry: Entry, data: Vec<u8>, memory: Box<dyn Any + Send + Sync>) -> Self {
+    pub unsafe fn new(
+        entry: Entry,
+        bridge: usize,
+        data: Vec<u8>,
+        memory: Box<dyn Any + Send + Sync>,
+    ) -> Self {
         Self {
+            bridge,
             entry,
             data,
             _memory: memory,
