@@ -208,6 +208,52 @@ impl Batch {
         self.bytes.extend_from_slice(row.bytes());
     }
 
+    /// Copies a row under another header.
+    #[inline]
+    pub(crate) fn push_as(&mut self, header: Header, row: Row<'_>) {
+        let (start, size) = (self.size(), row.header().size);
+        self.push(row);
+        Header { size, ..header }.write(&mut self.bytes[start..]);
+    }
+
+    /// The same, with `more` in the cells behind the row's first `width`.
+    #[inline]
+    pub(crate) fn push_extended(
+        &mut self,
+        header: Header,
+        row: Row<'_>,
+        width: usize,
+        more: &[Value<'_>],
+    ) {
+        let (start, shift) = (self.size(), more.len() * Cell::SIZE);
+        let (cells, text) = row.bytes().split_at(Header::SIZE + width * Cell::SIZE);
+        self.bytes.extend_from_slice(cells);
+        for bytes in self.bytes[start + Header::SIZE..].as_chunks_mut().0 {
+            let mut cell = Cell::from_bytes(bytes);
+            if cell.is_span() {
+                cell.bits += shift as u64;
+                *bytes = cell.to_bytes();
+            }
+        }
+        self.bytes.resize(self.size() + shift, 0);
+        self.bytes.extend_from_slice(text);
+        let (bytes, columns) = (&mut self.bytes, width + more.len());
+        let mut row = RowBuilder {
+            bytes,
+            start,
+            columns,
+        };
+        (width..)
+            .zip(more)
+            .for_each(|(column, &value)| row.set(column, value));
+        row.finish(header);
+    }
+
+    /// Drops the rows from the one at `offset` on.
+    pub(crate) fn truncate(&mut self, offset: usize) {
+        self.bytes.truncate(offset);
+    }
+
     /// Starts a row of `columns` NULLs. It is part of the batch only once it is finished.
     #[inline]
     pub fn build(&mut self, columns: usize) -> RowBuilder<'_> {
