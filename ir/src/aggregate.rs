@@ -1,9 +1,11 @@
 //! The aggregate functions.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Expr, Parameter, Type};
 
 /// All skip rows whose first argument is NULL, except where noted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Aggregate {
     /// With no argument, counts rows.
@@ -105,7 +107,7 @@ impl Aggregate {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct AggregateCall {
     pub function: Aggregate,
     pub args: Vec<Expr>,

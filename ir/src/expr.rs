@@ -1,16 +1,18 @@
 //! Typed expressions. Every conversion is written out: no operation converts its arguments.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{ColumnId, Function, Interval, Type};
 
 /// An operation applied to arguments. One shape for all keeps passes short.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Expr {
     pub op: Op,
     pub args: Vec<Expr>,
     pub ty: Type,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     Column(ColumnId),
     Literal(Literal),
@@ -42,7 +44,7 @@ pub enum Op {
     Call(Function),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Literal {
     Null,
     Boolean(bool),
@@ -71,7 +73,7 @@ impl Literal {
 }
 
 /// Why a value is converted, which decides what happens when it cannot be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum CastMode {
     /// `CAST`: the row is rejected.
@@ -84,7 +86,7 @@ pub enum CastMode {
     Declared,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Arithmetic {
     Add,
     Subtract,
@@ -137,7 +139,7 @@ impl Arithmetic {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Comparison {
     Equal,
     NotEqual,

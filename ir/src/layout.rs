@@ -9,12 +9,14 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Kind, Kinds};
 
 /// The index of a field among those that the scan reads. A slot is NULL until a piece fills it.
 pub type Slot = usize;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     pub marks: Marks,
     /// `.`, or `,` where numbers are written so.
@@ -25,14 +27,14 @@ pub struct Layout {
 /// The bytes at which text can end. They are marked in bitmaps before the kernel runs.
 ///
 /// `"` and the control characters (below 0x20) are always marked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Marks {
     pub backslash: bool,
     /// Two more bytes, perhaps the same, that end [`Until::Separator`] text only.
     pub separators: Option<[u8; 2]>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Piece {
     /// These bytes. Only the last piece of a record may hold `\n`, as its last byte.
     Literal(Vec<u8>),
@@ -71,14 +73,14 @@ pub enum Piece {
 }
 
 /// If `guard` fails, its work is undone and the next arm is tried. If `then` fails, the choice does.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arm {
     pub guard: Vec<Piece>,
     pub then: Vec<Piece>,
 }
 
 /// The bytes up to the next mark, which is not consumed. It is for the next piece to check it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Text {
     pub slot: Option<Slot>,
     pub until: Until,
@@ -91,7 +93,7 @@ pub struct Text {
     pub usual_len: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Until {
     /// Any mark but a separator.
     Quote,
@@ -100,7 +102,7 @@ pub enum Until {
 }
 
 /// Which marks the text runs on past. In a slot, they are decoded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Escapes {
     None,

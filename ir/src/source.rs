@@ -1,8 +1,10 @@
 //! Where rows come from, what a sample of them showed, and what a query reads from each.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Type;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SourceId(pub u32);
 
 impl SourceId {
@@ -12,7 +14,7 @@ impl SourceId {
 }
 
 /// An input as the query names it. The host decides which bytes that means.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     /// The stream's name, or its path if it has no other.
     pub name: String,
@@ -36,7 +38,7 @@ impl Source {
 pub type Path = Vec<String>;
 
 /// One thing that a scan takes from each record.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Field {
     /// The value at `path`, or NULL if there is none. Of type `Any`.
     Value { path: Path, reading: Reading },
@@ -59,7 +61,7 @@ impl Field {
 }
 
 /// How a value's spelling decides its kind. No reading finds timestamps: expressions do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reading {
     /// JSON values have their own kinds. In untyped formats, what is spelt as a number or a
     /// boolean is one.
@@ -73,7 +75,7 @@ pub enum Reading {
 }
 
 /// What a sample of a source showed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schema {
     /// In order of first appearance, an object before the columns inside it.
     pub columns: Vec<SchemaColumn>,
@@ -87,14 +89,14 @@ pub struct Schema {
     pub open: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SchemaColumn {
     pub path: Path,
     pub guess: Guess,
 }
 
 /// What most of a column's sampled values looked like. It binds no later value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Guess {
     /// Nothing but NULLs was seen.
     Unknown,

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 
+use serde::{Deserialize, Serialize};
+
 /// The type of a column or an expression. Every type admits NULL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     /// The type of a bare `NULL`.
     Null,
@@ -75,7 +77,7 @@ impl fmt::Display for Type {
 }
 
 /// The tag of one value. Zeroed memory is NULL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Kind {
     Null,
@@ -112,7 +114,7 @@ impl Kind {
 }
 
 /// A set of [`Kind`]s: what is known of a value before it exists.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Kinds(u16);
 
 impl Kinds {
@@ -205,7 +207,7 @@ impl fmt::Debug for Kinds {
 }
 
 /// A length of time. Months follow the calendar; a day is 24 hours.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Interval {
     pub months: i32,
     pub nanos: i64,

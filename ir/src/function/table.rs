@@ -1,5 +1,7 @@
 //! The table of scalar functions. The runtime implements each variant.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Definition, Nulls, Parameter, Returns, Section};
 use crate::Type;
 
@@ -21,7 +23,7 @@ macro_rules! functions {
         $variant:ident [$($name:literal),+] ($($parameter:ident: $kind:ident),*) -> $returns:ident,
         $({$($field:ident: $value:expr),+})? $summary:literal $(, $call:literal => $result:literal)?;
     )+})+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[repr(u16)]
         pub enum Function {
             $($(#[doc = $summary] $variant,)+)+

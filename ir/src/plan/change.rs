@@ -7,11 +7,13 @@
 //!
 //! Filters, maps, unnesting and ordinary joins to a fixed table pass weights on untouched.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{AggregateCall, ColumnId, Expr, SortKey};
 
 /// An operation that takes a changing stream or gives one. Each passes its input's columns on,
 /// unless it says otherwise. The clock stops at the last watermark before the end of input.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Change {
     /// Where a changing stream begins. Each row of an appending input, which is in order of `time`
     /// if it has one, becomes a transaction at that time. `identity` numbers the rows.
@@ -79,7 +81,7 @@ pub enum Change {
 }
 
 /// Whichever limit a row reaches first, it leaves, before any row that arrives at that instant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Retention {
     pub rows: Option<u64>,
     pub duration: Option<i64>,

@@ -1,9 +1,11 @@
 //! Joins.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{ColumnId, Expr};
 
 /// Takes two inputs. Gives the columns of both or, if it is a semi or an anti join, of the left.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Join {
     pub kind: JoinKind,
     pub method: JoinMethod,
@@ -14,7 +16,7 @@ pub struct Join {
     pub condition: Option<Expr>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum JoinKind {
     Inner,
     Left,
@@ -24,7 +26,7 @@ pub enum JoinKind {
     Anti,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum JoinMethod {
     /// Each left row meets all the right rows, in their order, and keeps its place and its clock.
     /// Unmatched right rows come last.
@@ -47,7 +49,7 @@ pub enum JoinMethod {
 }
 
 /// A row at `t` is live from `t - before` to `t + after`, both included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lifetime {
     pub time: ColumnId,
     pub before: i64,

@@ -23,9 +23,11 @@ pub use window::{
     Analytic, Batches, Bound, Frame, GroupWindow, Over, Period, Sessions, Span, WindowShape,
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Expr, Source, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ColumnId(pub u32);
 
 impl ColumnId {
@@ -34,7 +36,7 @@ impl ColumnId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     /// For people who read plans and messages. It need not be unique.
     pub name: String,
@@ -74,7 +76,7 @@ pub struct Output {
     pub columns: Vec<OutputColumn>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutputColumn {
     /// Unique within its output.
     pub name: String,

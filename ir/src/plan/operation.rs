@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Batches, Change, GroupWindow, Join, JoinMethod, Over, RowPattern, Sessions, Span};
 use crate::{AggregateCall, ColumnId, Expr, Field, SourceId};
 
 /// Each takes one input and passes its columns on, unless it says otherwise.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Operation {
     /// Takes no input, and gives a row for each record.
     Scan {
@@ -55,7 +57,7 @@ pub enum Operation {
 }
 
 /// Gives a row for each element of an array, or each member of an object.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unnest {
     /// JSON, or text that holds it. Any other value has no elements.
     pub container: Expr,
@@ -70,7 +72,7 @@ pub struct Unnest {
 }
 
 /// Takes any number of inputs, and gives only the columns defined here.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Union {
     /// Each column, and what it is in each input.
     pub columns: Vec<(ColumnId, Vec<ColumnId>)>,
@@ -79,7 +81,7 @@ pub struct Union {
     pub time: Option<ColumnId>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sort {
     pub keys: Vec<SortKey>,
     /// Only the first so many rows of each partition are kept.
@@ -90,7 +92,7 @@ pub struct Sort {
     pub within: Option<ColumnId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SortKey {
     pub column: ColumnId,
     pub descending: bool,

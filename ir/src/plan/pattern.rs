@@ -1,9 +1,11 @@
 //! Patterns of rows.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{AggregateCall, ColumnId, Expr};
 
 /// Finds matches of a pattern in each partition. The input is in order of time.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RowPattern {
     pub time: ColumnId,
     pub partition: Vec<Expr>,

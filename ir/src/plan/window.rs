@@ -1,12 +1,14 @@
 //! Windows: over groups, and over each row. Lengths of time are in nanoseconds.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{AggregateCall, ColumnId, Expr, Interval};
 
 /// The window of an aggregate: one more key, by which groups are closed.
 ///
 /// Rows are aggregated once, into *slices*. A tumbling window is a slice, and the other shapes
 /// combine several.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GroupWindow {
     /// The input's clock.
     pub time: ColumnId,
@@ -20,7 +22,7 @@ pub struct GroupWindow {
     pub empty_windows: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum WindowShape {
     /// `None` if the slices follow no rule, as with [`Batches`].
     Tumble(Option<Period>),
@@ -31,7 +33,7 @@ pub enum WindowShape {
 }
 
 /// The first argument of the `time_bucket` or `date_trunc` that gives a window's start.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Period {
     Width(Interval),
     Unit(String),
@@ -39,7 +41,7 @@ pub enum Period {
 
 /// Gives a row for each burst of a key's rows, holding only the columns defined here. The input
 /// is in order of time, and the output in order of `end`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sessions {
     pub time: ColumnId,
     /// A silence longer than this ends a session.
@@ -54,7 +56,7 @@ pub struct Sessions {
 
 /// Holds each partition's rows until there are `rows` of them, or the first is `duration` old, or
 /// none has come for `gap`, or the input ends. Then gives them together. The input is in order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Batches {
     pub time: Option<ColumnId>,
     pub partition: Vec<Expr>,
@@ -69,7 +71,7 @@ pub struct Batches {
 
 /// Adds to each row some functions of the rows around it in its partition. The input is in the
 /// window's order already, and the output is in the same order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Over {
     /// The clock, if that is what the input is in order of.
     pub time: Option<ColumnId>,
@@ -82,7 +84,7 @@ pub struct Over {
     pub analytics: Vec<(ColumnId, Analytic)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub span: Span,
     pub start: Bound,
@@ -90,7 +92,7 @@ pub struct Frame {
 }
 
 /// What a frame's bounds count.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Span {
     Rows,
     /// The values of a timestamp or BIGINT column, which never fall within a partition.
@@ -100,14 +102,14 @@ pub enum Span {
 }
 
 /// Both ends of a frame are included.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Bound {
     Unbounded,
     /// From the current row: negative if preceding.
     Offset(i64),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Analytic {
     RowNumber,
     Rank,

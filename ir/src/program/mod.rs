@@ -10,18 +10,20 @@ mod scout;
 
 pub use lower::lower;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     AggregateCall, Column, ColumnId, Expr, Field, JoinKind, JoinMethod, Operation, OutputColumn,
     Source, SourceId, Unnest,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PipelineId(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct OperatorId(pub usize);
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     pub columns: Vec<Column>,
     pub sources: Vec<Source>,
@@ -35,14 +37,14 @@ pub struct Program {
     pub parameters: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProgramOutput {
     pub target: Option<String>,
     pub autocreate: bool,
     pub columns: Vec<OutputColumn>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pipeline {
     pub input: Input,
     /// What the cells of an input row, or the slots of a layout, hold.
@@ -51,7 +53,7 @@ pub struct Pipeline {
     pub end: End,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Input {
     Source {
         source: SourceId,
@@ -64,7 +66,7 @@ pub enum Input {
     Parameters,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Filter(Expr),
     Let(ColumnId, Expr),
@@ -81,7 +83,7 @@ pub enum Step {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum End {
     /// Appends a row to a batch. It has the input row's weight, and without a `time` its time too.
     Rows {
@@ -97,7 +99,7 @@ pub enum End {
     Nothing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
     Operator { operator: OperatorId, port: usize },
     Output(usize),
@@ -108,7 +110,7 @@ pub enum Target {
 ///
 /// Except in an [`Operation::Aggregate`], each key, and each argument and filter of an aggregate,
 /// is just a column: the pipeline before has computed it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operator {
     pub operation: Operation,
     /// One for each input, unless it is a lookup.
@@ -124,7 +126,7 @@ pub struct Operator {
 }
 
 /// The rows that an operator takes from one input. Their time is the input's clock, if it has one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Port {
     pub columns: Vec<ColumnId>,
     /// If the operation has keys: how many. The first cell is then their hash, and they follow in
