@@ -11,6 +11,7 @@ mod limit;
 mod lookup;
 mod pattern;
 mod reorder;
+mod row_store;
 mod single;
 mod sort;
 mod states;

@@ -1,0 +1,177 @@
+//! `GROUP BY` over a changing stream: each transaction replaces the rows of the groups it changed.
+
+mod members;
+mod tree;
+
+use self::members::{Members, Roster};
+use super::row_index::are_same;
+use super::transaction::Transaction;
+use super::writer::Writer;
+use super::{Feed, Rule};
+use crate::Result;
+use crate::operator::key_map::{KeyId, KeyMap};
+use crate::operator::row_store::{RowId, RowStore};
+use crate::operator::states::{StateId, States};
+use crate::row::{Batch, Header, Row};
+
+pub struct Aggregate {
+    keys: usize,
+    /// Of the rows that it gives.
+    width: usize,
+    groups: KeyMap<Group>,
+    states: States,
+    /// Absent if no row can leave, or if no aggregate would notice.
+    roster: Option<Roster>,
+    /// Each group's row as it was last given.
+    given: RowStore,
+    /// The groups that this transaction has changed.
+    touched: Vec<KeyId>,
+    /// Their new rows.
+    fresh: Batch,
+}
+
+struct Group {
+    len: u64,
+    /// The collectors and, if there are no `members`, the other aggregates too.
+    state: StateId,
+    members: Option<Members>,
+    given: Option<RowId>,
+    is_touched: bool,
+}
+
+impl Aggregate {
+    pub fn new(input: &Feed<'_>) -> Result<Self> {
+        let mut states = States::new(input.0)?;
+        let aggregates = input.0.spec.aggregates().len();
+        let needs_rows = input.retracts() && aggregates > 0;
+        Ok(Self {
+            keys: input.keys(),
+            width: input.keys() + aggregates,
+            groups: input.key_map(),
+            roster: needs_rows.then(|| Roster::new(input.width(), &mut states)),
+            states,
+            given: RowStore::default(),
+            touched: Vec::new(),
+            fresh: Batch::default(),
+        })
+    }
+
+    #[inline]
+    fn add(&mut self, row: Row<'_>) {
+        let states = &mut self.states;
+        let key = self.groups.find_or_insert(row, || Group {
+            len: 0,
+            state: states.alloc(),
+            members: self.roster.is_some().then(|| Members::new(states)),
+            given: None,
+            is_touched: false,
+        });
+        let group = &mut self.groups[key];
+        if let Some((roster, members)) = self.roster.as_mut().zip(group.members.as_mut()) {
+            roster.add(members, group.state, row, states);
+        } else {
+            states.update(group.state, row);
+            states.recount(group.state, row, true);
+        }
+        group.len += 1;
+        self.touch(key);
+    }
+
+    #[inline]
+    fn remove(&mut self, row: Row<'_>) {
+        let Some(key) = self.groups.find(row) else {
+            return;
+        };
+        let group = &mut self.groups[key];
+        if let Some((roster, members)) = self.roster.as_mut().zip(group.members.as_mut()) {
+            roster.remove(members, group.state, row, &mut self.states);
+        }
+        group.len = group.len.saturating_sub(1);
+        self.touch(key);
+    }
+
+    #[inline]
+    fn touch(&mut self, key: KeyId) {
+        if !std::mem::replace(&mut self.groups[key].is_touched, true) {
+            self.touched.push(key);
+        }
+    }
+
+    /// Takes back the group's old row, and adds its new one to `fresh`, unless they are the same.
+    #[inline]
+    fn refresh(&mut self, key: KeyId, out: &mut Writer) {
+        let group = &mut self.groups[key];
+        group.is_touched = false;
+        if group.len == 0 && self.keys > 0 {
+            return self.disband(key, out);
+        }
+        let total = match self.roster.as_mut().zip(group.members.as_mut()) {
+            Some((roster, members)) => roster.total(members, &mut self.states),
+            None => group.state,
+        };
+        let (results, start) = (
+            self.states.finish_with(total, group.state),
+            self.fresh.size(),
+        );
+        let mut new = self.fresh.build(self.width);
+        let values = self.groups.keys(key).chain(results);
+        values
+            .enumerate()
+            .for_each(|(column, value)| new.set(column, value));
+        new.finish(Header::new(0, 0));
+        let (new, given) = (self.fresh.row_at(start), &mut self.groups[key].given);
+        if let Some(old) = *given {
+            if are_same(self.keys..self.width, self.given.row(old), new) {
+                return self.fresh.truncate(start);
+            }
+            out.remove(self.given.row(old));
+            self.given.remove(old);
+        }
+        *given = Some(self.given.insert(new, ()));
+    }
+
+    fn disband(&mut self, key: KeyId, out: &mut Writer) {
+        let group = self.groups.remove(key);
+        self.states.free(group.state);
+        if let Some(members) = group.members {
+            members.free(&mut self.states);
+        }
+        if let Some(old) = group.given {
+            out.remove(self.given.row(old));
+            self.given.remove(old);
+        }
+    }
+}
+
+impl Rule for Aggregate {
+    #[inline]
+    fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
+        transaction.removals().for_each(|row| self.remove(row));
+        transaction.additions().for_each(|row| self.add(row));
+        for index in 0..self.touched.len() {
+            self.refresh(self.touched[index], out);
+        }
+        self.fresh.rows().for_each(|row| out.add(row));
+        self.touched.clear();
+        self.fresh.clear();
+    }
+
+    /// With no keys there is a row even if nothing came.
+    fn finish(&mut self, out: &mut Writer) -> bool {
+        if self.keys == 0 && self.given.len() == 0 {
+            let nothing = self.states.alloc();
+            self.fresh.push_values(
+                Header::new(0, 0),
+                Vec::from_iter(self.states.finish(nothing)),
+            );
+            out.add(self.fresh.row_at(0));
+        }
+        true
+    }
+
+    fn settle(&mut self) -> Result<usize> {
+        self.states.settle()?;
+        let roster = self.roster.as_ref().map_or(0, Roster::bytes);
+        Ok(self.groups.bytes() + self.states.bytes() + roster + self.given.bytes())
+    }
+}

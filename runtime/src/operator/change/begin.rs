@@ -1,0 +1,79 @@
+//! Where a changing stream begins: each row is numbered, and becomes a transaction.
+
+use std::collections::VecDeque;
+
+use super::Feed;
+use crate::Result;
+use crate::operator::{END, Operator, Pulled, Rows};
+use crate::row::{Batch, Header};
+use crate::value::Value;
+
+pub struct Begin {
+    width: usize,
+    is_timed: bool,
+    batches: Vec<Batch>,
+    /// That of the last row. On live input an earlier row counts as arriving then.
+    time: i64,
+    count: u64,
+    /// Those not yet given: the latest, and [`END`] after it.
+    watermarks: VecDeque<i64>,
+}
+
+impl Begin {
+    pub fn new(input: &Feed<'_>, is_timed: bool) -> Self {
+        Self {
+            width: input.width(),
+            is_timed,
+            batches: Vec::new(),
+            time: i64::MIN,
+            count: 0,
+            watermarks: VecDeque::new(),
+        }
+    }
+}
+
+impl Operator for Begin {
+    fn push(&mut self, _: usize, rows: Batch) -> Result<()> {
+        self.batches.push(rows);
+        Ok(())
+    }
+
+    fn advance(&mut self, _: usize, watermark: i64) -> Result<()> {
+        if watermark == END || self.is_timed {
+            self.watermarks
+                .pop_back_if(|last| *last == END || watermark != END);
+            self.watermarks.push_back(watermark);
+        }
+        Ok(())
+    }
+
+    fn pull(&mut self) -> Result<Pulled> {
+        let batches = std::mem::take(&mut self.batches);
+        let (width, is_timed, mut time, first) = (self.width, self.is_timed, self.time, self.count);
+        for row in batches.iter().flat_map(Batch::rows) {
+            (self.time, self.count) = (self.time.max(row.header().time), self.count + 1);
+        }
+        let number = move || {
+            let mut out = Batch::default();
+            out.reserve(batches.iter().map(Batch::size).sum::<usize>() * 3 / 2);
+            for (number, row) in (first..).zip(batches.iter().flat_map(Batch::rows)) {
+                time = if is_timed {
+                    time.max(row.header().time)
+                } else {
+                    0
+                };
+                let identity = [Value::Integer(number as i64)];
+                out.push_extended(Header::new(time, number), row, width, &identity);
+            }
+            Ok(out)
+        };
+        let watermark = self.watermarks.pop_front();
+        self.time = self.time.max(watermark.unwrap_or(i64::MIN));
+        Ok(Pulled {
+            rows: Rows::Deferred(Box::new(number)),
+            watermark,
+            more: !self.watermarks.is_empty(),
+            ..Pulled::default()
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! A keyed table: each row replaces the one before it with the same key.
+
+use weir_ir::ColumnId;
+
+use super::transaction::Transaction;
+use super::writer::Writer;
+use super::{Feed, Rule};
+use crate::Result;
+use crate::operator::key_map::KeyMap;
+use crate::operator::row_store::{RowId, RowStore};
+use crate::value::Value;
+
+pub struct Upsert {
+    deletes: Option<usize>,
+    /// A key is without a row only while that is being replaced.
+    latest: KeyMap<Option<RowId>>,
+    rows: RowStore,
+}
+
+impl Upsert {
+    pub fn new(input: &Feed<'_>, deletes: Option<ColumnId>) -> Result<Self> {
+        Ok(Self {
+            deletes: input.cell_if_any(deletes)?,
+            latest: input.key_map(),
+            rows: RowStore::default(),
+        })
+    }
+}
+
+impl Rule for Upsert {
+    #[inline]
+    fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
+        for row in transaction.additions() {
+            let key = self.latest.find_or_insert(row, || None);
+            if let Some(old) = self.latest[key] {
+                out.remove(self.rows.row(old));
+                self.rows.remove(old);
+            }
+            if self.deletes.map(|cell| row.get(cell)) == Some(Value::Boolean(true)) {
+                self.latest.remove(key);
+            } else {
+                self.latest[key] = Some(self.rows.insert(row, ()));
+                out.add(row);
+            }
+        }
+    }
+
+    fn settle(&mut self) -> Result<usize> {
+        Ok(self.latest.bytes() + self.rows.bytes())
+    }
+}
