@@ -225,7 +225,17 @@ impl Batch {
         width: usize,
         more: &[Value<'_>],
     ) {
-        let (start, shift) = (self.size(), more.len() * Cell::SIZE);
+        let mut row = self.build_on(row, width, more.len());
+        (width..)
+            .zip(more)
+            .for_each(|(column, &value)| row.set(column, value));
+        row.finish(header);
+    }
+
+    /// Starts a row that has the first `width` cells of `row`, and then `more` NULLs.
+    #[inline]
+    pub(crate) fn build_on(&mut self, row: Row<'_>, width: usize, more: usize) -> RowBuilder<'_> {
+        let (start, shift) = (self.size(), more * Cell::SIZE);
         let (cells, text) = row.bytes().split_at(Header::SIZE + width * Cell::SIZE);
         self.bytes.extend_from_slice(cells);
         for bytes in self.bytes[start + Header::SIZE..].as_chunks_mut().0 {
@@ -237,16 +247,16 @@ impl Batch {
         }
         self.bytes.resize(self.size() + shift, 0);
         self.bytes.extend_from_slice(text);
-        let (bytes, columns) = (&mut self.bytes, width + more.len());
-        let mut row = RowBuilder {
-            bytes,
+        RowBuilder {
+            bytes: &mut self.bytes,
             start,
-            columns,
-        };
-        (width..)
-            .zip(more)
-            .for_each(|(column, &value)| row.set(column, value));
-        row.finish(header);
+            columns: width + more,
+        }
+    }
+
+    /// Drops the rows before the one at `offset`.
+    pub(crate) fn drop_front(&mut self, offset: usize) {
+        self.bytes.drain(..offset);
     }
 
     /// Drops the rows from the one at `offset` on.
@@ -279,12 +289,28 @@ pub struct RowBuilder<'a> {
 impl RowBuilder<'_> {
     #[inline]
     pub fn set(&mut self, column: usize, value: Value<'_>) {
-        assert!(column < self.columns);
         let cell = Cell::encode(value, |text| {
             let offset = self.bytes.len() - self.start;
             self.bytes.extend_from_slice(text.as_bytes());
             offset as u64
         });
+        self.put(column, cell);
+    }
+
+    /// The same from a cell, whose text if it has any is at that offset in `texts`.
+    #[inline]
+    pub(crate) fn set_cell(&mut self, column: usize, mut cell: Cell, texts: &str) {
+        if cell.is_span() {
+            let text = &texts[cell.bits as usize..][..cell.extra as usize];
+            cell.bits = (self.bytes.len() - self.start) as u64;
+            self.bytes.extend_from_slice(text.as_bytes());
+        }
+        self.put(column, cell);
+    }
+
+    #[inline]
+    fn put(&mut self, column: usize, cell: Cell) {
+        assert!(column < self.columns);
         let at = self.start + Header::SIZE + column * Cell::SIZE;
         self.bytes[at..at + Cell::SIZE].copy_from_slice(&cell.to_bytes());
     }

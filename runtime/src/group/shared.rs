@@ -24,6 +24,8 @@ pub struct SharedGroups {
     partitions: Vec<Mutex<Table>>,
     /// No open window ends before this.
     earliest_end: AtomicI64,
+    /// Rows whose windows end by this are rejected, whatever their pipeline would allow.
+    horizon: AtomicI64,
 }
 
 struct Local {
@@ -47,6 +49,7 @@ impl SharedGroups {
                 .map(|_| Mutex::new(Table::new(&shape)))
                 .collect(),
             earliest_end: AtomicI64::new(i64::MAX),
+            horizon: AtomicI64::new(i64::MIN),
             shape,
         }
     }
@@ -70,6 +73,7 @@ impl SharedGroups {
         let table = local.table.take().unwrap_or_else(|| self.new_table());
         let before = table.len();
         effects.table = Some(table);
+        effects.horizon = effects.horizon.max(self.horizon.load(Relaxed));
         let outcome = run(effects)?;
         let table = local.table.insert(
             effects
@@ -131,6 +135,11 @@ impl SharedGroups {
         }
         self.shape.meter.add(local.merge.settle()?);
         Ok(())
+    }
+
+    /// Has kernels reject the rows whose windows end at or before `time`.
+    pub fn refuse_until(&self, time: i64) {
+        self.horizon.store(time, Relaxed);
     }
 
     /// Whether some window ends at or before `time`.

@@ -9,6 +9,7 @@ mod join;
 mod key_map;
 mod limit;
 mod lookup;
+mod outbox;
 mod pattern;
 mod reorder;
 mod row_store;

@@ -1,4 +1,4 @@
-//! `ORDER BY`, and top-N where it has a limit.
+//! `ORDER BY`, and top-N where it has a limit: of all rows, of each partition, or of each instant.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -6,10 +6,12 @@ use std::sync::Arc;
 use weir_ir::SortKey;
 use weir_ir::program::Port;
 
+use super::key_map::KeyMap;
+use super::outbox::Outbox;
 use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
-use crate::memory::{Charge, Meter};
-use crate::row::{Batch, Row};
+use crate::memory::Charge;
+use crate::row::{Batch, Header, Row};
 use crate::value::{Value, order};
 
 const ROWS_AT_A_TIME: usize = 4096;
@@ -34,41 +36,59 @@ pub fn cell_orders(keys: &[SortKey], port: &Port) -> Vec<CellOrder> {
 }
 
 pub fn build(sort: &weir_ir::Sort, workshop: &Workshop<'_>) -> Result<Box<dyn Operator>> {
-    if !sort.partition.is_empty() || sort.within.is_some() {
-        return workshop.unsupported();
-    }
-    Ok(Box::new(Sort::new(
-        &cell_orders(&sort.keys, &workshop.spec.ports[0]),
-        sort.limit,
-        workshop.meter,
-    )))
+    let limit = sort.limit.and_then(|limit| limit.try_into().ok());
+    let is_partitioned = limit.is_some() && !sort.partition.is_empty();
+    Ok(Box::new(Sort {
+        keys: cell_orders(&sort.keys, &workshop.spec.ports[0]),
+        limit: limit.unwrap_or(usize::MAX),
+        rows: Batch::default(),
+        offsets: Vec::new(),
+        kept: 0,
+        whole: Standing::default(),
+        partitions: is_partitioned.then(|| KeyMap::new(sort.partition.len())),
+        instant: sort.within.map(|_| i64::MIN),
+        outbox: Outbox::new(),
+        charge: Charge::new(workshop.meter),
+    }))
 }
 
-pub struct Sort {
+struct Sort {
     keys: Vec<CellOrder>,
     limit: usize,
     rows: Batch,
     /// The offset of each row.
     offsets: Vec<usize>,
-    /// The offset of the last of `limit` rows known. No row that sorts after it can be wanted.
-    threshold: Option<usize>,
-    /// After the end of input: the rows, and their offsets in order.
-    sorted: Option<Arc<(Batch, Vec<usize>)>>,
-    given: usize,
+    /// How many rows were left when those past the limit were last dropped.
+    kept: usize,
+    /// What the limit applies to: each of the partitions if there are any, or else the whole.
+    whole: Standing,
+    partitions: Option<KeyMap<Standing>>,
+    /// If each instant is sorted by itself, the one whose rows are being gathered.
+    instant: Option<i64>,
+    outbox: Outbox,
     charge: Charge,
 }
 
+#[derive(Default)]
+struct Standing {
+    /// Counts rows while the limit is applied.
+    count: usize,
+    /// The offset of the last of `limit` rows known. No row that sorts after it can be wanted.
+    threshold: Option<usize>,
+}
+
 impl Sort {
-    pub fn new(keys: &[CellOrder], limit: Option<u64>, meter: &Meter) -> Self {
-        Self {
-            keys: keys.to_vec(),
-            limit: limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX)),
-            rows: Batch::default(),
-            offsets: Vec::new(),
-            threshold: None,
-            sorted: None,
-            given: 0,
-            charge: Charge::new(meter),
+    #[inline]
+    fn add(&mut self, row: Row<'_>) {
+        let standing = standing_of(&mut self.partitions, &mut self.whole, row);
+        let beaten = |last| compare(&self.keys, row, self.rows.row_at(last)).is_ge();
+        if standing.threshold.is_some_and(beaten) {
+            return;
+        }
+        self.offsets.push(self.rows.size());
+        self.rows.push(row);
+        if self.offsets.len() >= self.limit.max(self.kept).saturating_mul(2).max(256) {
+            self.drop_all_but_the_best();
         }
     }
 
@@ -102,11 +122,21 @@ impl Sort {
                 .then_with(|| by_row(&a.1, &b.1))
                 .then(a.1.cmp(&b.1))
         });
-        self.offsets = prefixed
-            .into_iter()
-            .map(|pair| pair.1)
-            .take(self.limit)
-            .collect();
+        self.whole.count = 0;
+        if let Some(partitions) = &mut self.partitions {
+            for id in Vec::from_iter(partitions.ids()) {
+                partitions[id].count = 0;
+            }
+        }
+        let is_wanted = |&offset: &usize| {
+            let row = rows.row_at(offset);
+            let standing = standing_of(&mut self.partitions, &mut self.whole, row);
+            standing.count += 1;
+            standing.count <= self.limit
+        };
+        self.offsets.clear();
+        self.offsets
+            .extend(prefixed.into_iter().map(|pair| pair.1).filter(is_wanted));
     }
 
     fn drop_all_but_the_best(&mut self) {
@@ -116,60 +146,107 @@ impl Sort {
             let row = self.rows.row_at(*offset);
             *offset = best.size();
             best.push(row);
+            let standing = standing_of(&mut self.partitions, &mut self.whole, row);
+            standing.threshold = (standing.count >= self.limit).then_some(*offset);
         }
-        (self.rows, self.threshold) = (best, self.offsets.last().copied());
+        (self.rows, self.kept) = (best, self.offsets.len());
     }
+
+    /// Gives the rows of the instant being gathered, if `time` is past it.
+    #[inline]
+    fn pass(&mut self, time: i64) {
+        if let Some(instant) = self.instant.filter(|&instant| instant < time) {
+            self.instant = Some(time);
+            if !self.offsets.is_empty() {
+                self.give_instant(instant);
+            }
+        }
+    }
+
+    fn give_instant(&mut self, instant: i64) {
+        self.sort();
+        for offset in self.offsets.drain(..) {
+            let row = self.rows.row_at(offset);
+            let position = self.outbox.number(1, instant);
+            self.outbox.batch().push_as(
+                Header {
+                    position,
+                    ..row.header()
+                },
+                row,
+            );
+        }
+        self.rows.clear();
+        (self.kept, self.whole) = (0, Standing::default());
+        if let Some(partitions) = &mut self.partitions {
+            for id in Vec::from_iter(partitions.ids()) {
+                partitions.remove(id);
+            }
+        }
+    }
+
+    /// Gives all the rows, leaving them to be gathered by whoever takes them.
+    fn give_all(&mut self) {
+        self.sort();
+        let (len, bytes) = (self.offsets.len(), self.rows.size());
+        let sorted = Arc::new((
+            std::mem::take(&mut self.rows),
+            std::mem::take(&mut self.offsets),
+        ));
+        for start in (0..len).step_by(ROWS_AT_A_TIME) {
+            let (sorted, range) = (sorted.clone(), start..len.min(start + ROWS_AT_A_TIME));
+            // The rows are freed with the last of them.
+            let share = if range.end == len { bytes } else { 0 };
+            let gather = move || {
+                let (mut batch, mut position) = (Batch::default(), start as u64);
+                sorted.1[range]
+                    .iter()
+                    .for_each(|&offset| batch.push(sorted.0.row_at(offset)));
+                batch.renumber(&mut position);
+                Ok(batch)
+            };
+            self.outbox.add(Rows::Deferred(Box::new(gather)), share);
+        }
+    }
+}
+
+#[inline]
+fn standing_of<'a>(
+    partitions: &'a mut Option<KeyMap<Standing>>,
+    whole: &'a mut Standing,
+    row: Row<'_>,
+) -> &'a mut Standing {
+    partitions.as_mut().map_or(whole, |partitions| {
+        let id = partitions.find_or_insert(row, Standing::default);
+        &mut partitions[id]
+    })
 }
 
 impl Operator for Sort {
     fn push(&mut self, _: usize, rows: Batch) -> Result<()> {
         for row in rows.rows() {
-            let beaten = |last| compare(&self.keys, row, self.rows.row_at(last)).is_ge();
-            if self.threshold.is_some_and(beaten) {
-                continue;
-            }
-            self.offsets.push(self.rows.size());
-            self.rows.push(row);
-            if self.offsets.len() >= self.limit.saturating_mul(2).max(256) {
-                self.drop_all_but_the_best();
-            }
+            self.pass(row.header().time);
+            self.add(row);
         }
-        self.charge.set(self.rows.size() + self.offsets.len() * 24);
         Ok(())
     }
 
     fn advance(&mut self, _: usize, watermark: i64) -> Result<()> {
-        if watermark == END && self.sorted.is_none() {
-            self.sort();
-            self.sorted = Some(Arc::new((
-                std::mem::take(&mut self.rows),
-                std::mem::take(&mut self.offsets),
-            )));
+        if self.instant.is_some() {
+            self.pass(watermark);
+            self.outbox.promise(watermark);
+        } else if watermark == END {
+            self.give_all();
+            self.outbox.promise(END);
         }
         Ok(())
     }
 
     fn pull(&mut self) -> Result<Pulled> {
-        let Some(sorted) = self.sorted.clone() else {
-            return Ok(Pulled::default());
-        };
-        let range = self.given..sorted.1.len().min(self.given + ROWS_AT_A_TIME);
-        self.given = range.end;
-        let more = range.end < sorted.1.len();
-        let gather = move || {
-            let (mut batch, mut position) = (Batch::default(), range.start as u64);
-            sorted.1[range]
-                .iter()
-                .for_each(|&offset| batch.push(sorted.0.row_at(offset)));
-            batch.renumber(&mut position);
-            Ok(batch)
-        };
-        Ok(Pulled {
-            rows: Rows::Deferred(Box::new(gather)),
-            watermark: (!more).then_some(END),
-            more,
-            ..Pulled::default()
-        })
+        let partitions = self.partitions.as_ref().map_or(0, KeyMap::bytes);
+        let held = self.rows.size() + self.offsets.len() * 24;
+        self.charge.set(held + partitions + self.outbox.bytes());
+        Ok(self.outbox.pull())
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::Workshop;
 use crate::Result;
-use crate::group::{StateLayout, prefetch};
+use crate::group::{StateLayout, Table, prefetch};
 use crate::kernel::{Instance, Rejection, Request};
 use crate::row::Row;
 use crate::value::{Cell, Value};
@@ -68,6 +68,15 @@ impl States {
             self.len += 1;
             StateId(self.len - 1)
         })
+    }
+
+    /// A state that holds what one of the operator's groups does.
+    pub fn copy_of(&mut self, table: &Table, entry: usize) -> StateId {
+        let id = self.alloc();
+        let state = &mut self.words[span(&self.layout, id)];
+        // SAFETY: both states are this operator's.
+        unsafe { self.merge.merge(state, table.state(entry)) };
+        id
     }
 
     #[inline]
@@ -146,7 +155,24 @@ impl States {
         unsafe { self.finish.finish(state, &mut self.cells) }
     }
 
-    /// The same, with the collectors of `counted` in place of the state's own.
+    /// The same, appended to `cells`. A span's text is appended to `text`, and it gives its offset.
+    #[inline]
+    pub fn finish_into(&mut self, id: StateId, cells: &mut Vec<Cell>, text: &mut String) {
+        let first = cells.len();
+        cells.resize(first + self.cells.len(), Cell::default());
+        let (state, cells) = (&self.words[span(&self.layout, id)], &mut cells[first..]);
+        // SAFETY: as in `finish`.
+        drop(unsafe { self.finish.finish(state, cells) });
+        for cell in cells.iter_mut().filter(|cell| cell.is_span()) {
+            // SAFETY: the text is in the state or the instance, and neither has changed since.
+            *cell = Cell::encode(unsafe { cell.value() }, |span| {
+                text.push_str(span);
+                (text.len() - span.len()) as u64
+            });
+        }
+    }
+
+    /// As [`Self::finish`], with the collectors of `counted` in place of the state's own.
     #[inline]
     pub fn finish_with(
         &mut self,
@@ -174,6 +200,16 @@ impl States {
             .into_iter()
             .chain(state.last())
             .for_each(prefetch);
+    }
+
+    /// How many results a state has.
+    pub fn aggregates(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// How many states are in use.
+    pub fn in_use(&self) -> usize {
+        self.len as usize - self.free.len()
     }
 
     /// As of the last [`Self::settle`].
@@ -230,6 +266,8 @@ pub struct Queue<T> {
 }
 
 impl<T> Queue<T> {
+    pub const ITEM_BYTES: usize = size_of::<(T, StateId)>();
+
     /// How many items ahead of its use a state is fetched.
     const AHEAD: usize = 6;
 
@@ -273,6 +311,12 @@ impl<T> Queue<T> {
         let state = states.alloc();
         states.update(state, row);
         self.push(states, tag, state);
+    }
+
+    /// The state to add to in a queue that is never popped, so that nothing need be kept apart.
+    #[inline]
+    pub fn lasting(&self) -> StateId {
+        self.back
     }
 
     /// Drops the oldest item.
@@ -319,8 +363,14 @@ impl<T> Queue<T> {
         scratch
     }
 
-    pub fn free(self, states: &mut States) {
-        self.items.iter().for_each(|item| states.free(item.1));
+    pub fn clear(&mut self, states: &mut States) {
+        self.items.drain(..).for_each(|item| states.free(item.1));
+        self.turned = 0;
+        states.reset(self.back);
+    }
+
+    pub fn free(mut self, states: &mut States) {
+        self.clear(states);
         states.free(self.back);
     }
 }

@@ -1,11 +1,19 @@
-//! `GROUP BY`, plain or tumbling. Kernels have updated the groups; this closes and gives them.
+//! `GROUP BY`. Kernels have updated the groups; this closes and gives them.
+//!
+//! A tumbling window is one slice, whose groups are given as they are. Anything more takes a
+//! [`Combiner`].
 
-use std::collections::VecDeque;
+mod combiner;
+mod grid;
+mod series;
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use weir_ir::GroupWindow;
+use combiner::Combiner;
+use weir_ir::{GroupWindow, Operation, WindowShape};
 
+use super::outbox::Outbox;
 use super::{Built, END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
 use crate::group::{Shape, SharedGroups, Table};
@@ -19,11 +27,15 @@ pub struct Aggregate {
     groups: Arc<SharedGroups>,
     finisher: Arc<Finisher>,
     ordered: bool,
-    /// Closed groups that are still to be given.
-    pending: VecDeque<(Arc<Closed>, Range<usize>)>,
-    /// Up to where windows have been closed.
-    closed_until: i64,
-    position: Position,
+    combiner: Option<Combiner>,
+    /// Takes over if a tumbling window's input proves to be live.
+    standby: Option<Combiner>,
+    /// Its rows go straight to an output, which can show a correction.
+    can_correct: bool,
+    is_correcting: bool,
+    /// The end of the last slice that was closed with rows in it.
+    last_closed: Option<i64>,
+    outbox: Outbox,
 }
 
 /// Turns closed groups into rows.
@@ -65,24 +77,42 @@ pub fn build(window: Option<&GroupWindow>, workshop: &Workshop<'_>) -> Result<Bu
         aggregates: parts.aggregates.len(),
         windowed,
     });
-    let ordered = workshop.spec.ordered;
+    let can_correct = windowed && feeds_output(workshop);
+    let is_plain =
+        |it: &GroupWindow| matches!(it.shape, WindowShape::Tumble(_)) && !it.empty_windows;
+    let combine = |window| Combiner::new(window, parts.keys[0].len() - 1, workshop);
     let aggregate = Aggregate {
         groups: groups.clone(),
         finisher,
-        ordered,
-        pending: VecDeque::new(),
-        closed_until: i64::MIN,
-        position: 0,
+        ordered: workshop.spec.ordered,
+        combiner: window.filter(|it| !is_plain(it)).map(combine).transpose()?,
+        standby: window
+            .filter(|it| is_plain(it) && can_correct)
+            .map(combine)
+            .transpose()?,
+        can_correct,
+        is_correcting: false,
+        last_closed: None,
+        outbox: Outbox::new(),
     };
     Ok((Box::new(aggregate), Some(groups)))
+}
+
+fn feeds_output(workshop: &Workshop<'_>) -> bool {
+    let is_limit =
+        |next: &weir_ir::program::Operator| matches!(next.operation, Operation::Limit { .. });
+    workshop.consumer().is_none_or(is_limit)
 }
 
 impl Aggregate {
     fn enqueue(&mut self, closed: Closed, len: usize) {
         let closed = Arc::new(closed);
-        let starts = (0..len).step_by(GROUPS_AT_A_TIME);
-        self.pending
-            .extend(starts.map(|start| (closed.clone(), start..len.min(start + GROUPS_AT_A_TIME))));
+        for start in (0..len).step_by(GROUPS_AT_A_TIME) {
+            let (finisher, closed) = (self.finisher.clone(), closed.clone());
+            let build = move || finisher.rows(&closed, start..len.min(start + GROUPS_AT_A_TIME));
+            // The tables are charged for until they are dropped.
+            self.outbox.add(Rows::Deferred(Box::new(build)), 0);
+        }
     }
 
     fn enqueue_in_order(&mut self, tables: Vec<Table>) {
@@ -99,8 +129,11 @@ impl Aggregate {
             order.extend(table.entries().map(place));
         }
         order.sort_unstable();
-        let (first, len) = (self.position, order.len());
-        self.position += len as u64;
+        let last = order.last().filter(|_| self.finisher.windowed);
+        let len = order.len();
+        let first = self
+            .outbox
+            .number(len, last.map_or(i64::MIN, |place| place.0));
         self.enqueue(
             Closed::Ordered {
                 tables,
@@ -110,6 +143,24 @@ impl Aggregate {
             len,
         );
     }
+
+    /// Takes out the groups that are due, and those that late rows have made.
+    fn close(&mut self, watermark: i64) -> Result<Vec<Table>> {
+        if let Some(combiner) = self.combiner.as_ref().filter(|_| self.is_correcting) {
+            self.groups.refuse_until(combiner.horizon(watermark));
+        }
+        if !self.groups.has_window_until(watermark) {
+            return Ok(Vec::new());
+        }
+        let tables = self.groups.close_until(watermark)?;
+        if self.can_correct && watermark != END {
+            let ends = tables
+                .iter()
+                .flat_map(|table| table.entries().map(|entry| table.window_end(entry)));
+            self.last_closed = self.last_closed.max(ends.max());
+        }
+        Ok(tables)
+    }
 }
 
 impl Operator for Aggregate {
@@ -118,14 +169,14 @@ impl Operator for Aggregate {
     }
 
     fn advance(&mut self, _: usize, watermark: i64) -> Result<()> {
-        if self.closed_until >= watermark || !(watermark == END || self.finisher.windowed) {
+        if self.outbox.has_ended() || !(watermark == END || self.finisher.windowed) {
             return Ok(());
         }
-        self.closed_until = watermark;
-        if !self.groups.has_window_until(watermark) {
+        let tables = self.close(watermark)?;
+        if let Some(combiner) = &mut self.combiner {
+            combiner.take(tables, watermark);
             return Ok(());
         }
-        let tables = self.groups.close_until(watermark)?;
         if self.ordered {
             self.enqueue_in_order(tables);
         } else {
@@ -134,24 +185,24 @@ impl Operator for Aggregate {
                 self.enqueue(Closed::Unordered(table), len);
             }
         }
+        self.outbox.promise(watermark);
         Ok(())
     }
 
     fn pull(&mut self) -> Result<Pulled> {
-        let finisher = self.finisher.clone();
-        let rows = self
-            .pending
-            .pop_front()
-            .map_or_else(Rows::default, |(closed, range)| {
-                Rows::Deferred(Box::new(move || finisher.rows(&closed, range)))
-            });
-        let more = !self.pending.is_empty();
-        Ok(Pulled {
-            rows,
-            watermark: (!more).then_some(self.closed_until),
-            more,
-            ..Pulled::default()
-        })
+        match &mut self.combiner {
+            Some(combiner) => combiner.pull(&mut self.outbox),
+            None => Ok(self.outbox.pull()),
+        }
+    }
+
+    fn hurry(&mut self) {
+        if self.can_correct && !std::mem::replace(&mut self.is_correcting, true) {
+            self.combiner = self.combiner.take().or(self.standby.take());
+            if let Some(combiner) = &mut self.combiner {
+                combiner.keep_after(self.last_closed);
+            }
+        }
     }
 }
 

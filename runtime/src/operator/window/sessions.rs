@@ -1,0 +1,123 @@
+//! `GROUP BY SESSION`: a row for each burst of a key's rows.
+
+use super::timeline::Timeline;
+use crate::Result;
+use crate::memory::Charge;
+use crate::operator::key_map::{KeyId, KeyMap};
+use crate::operator::outbox::Outbox;
+use crate::operator::states::{StateId, States};
+use crate::operator::{END, Operator, Pulled, Workshop};
+use crate::row::{Batch, Position, Row};
+use crate::value::Value;
+
+pub struct Sessions {
+    gap: i64,
+    columns: usize,
+    open: KeyMap<Session>,
+    /// The open sessions, by when they end unless another row comes.
+    ends: Timeline,
+    /// Sessions that end at one instant, with the positions of their first rows.
+    ending: Vec<(Position, KeyId)>,
+    states: States,
+    /// The latest time of a row or a watermark. A row that is earlier counts as coming now.
+    now: i64,
+    outbox: Outbox,
+    charge: Charge,
+}
+
+struct Session {
+    start: i64,
+    first: Position,
+    state: StateId,
+}
+
+impl Sessions {
+    pub fn new(spec: &weir_ir::Sessions, workshop: &Workshop<'_>) -> Result<Self> {
+        Ok(Self {
+            gap: spec.gap,
+            columns: workshop.spec.output.len(),
+            open: KeyMap::new(spec.keys.len()),
+            ends: Timeline::new(),
+            ending: Vec::new(),
+            states: States::new(workshop)?,
+            now: i64::MIN,
+            outbox: Outbox::new(),
+            charge: Charge::new(workshop.meter),
+        })
+    }
+
+    #[inline]
+    fn add(&mut self, row: Row<'_>) {
+        let mut is_new = false;
+        let id = self.open.find_or_insert(row, || {
+            is_new = true;
+            Session {
+                start: self.now,
+                first: row.header().position,
+                state: self.states.alloc(),
+            }
+        });
+        if !is_new {
+            self.ends.remove(id);
+        }
+        let end = self.now.saturating_add(self.gap);
+        self.ends.push(id, end.min(END - 1));
+        self.states.update(self.open[id].state, row);
+    }
+
+    /// Moves the clock. A session that ends just then stays open, as a row may still extend it.
+    #[inline]
+    fn pass(&mut self, time: i64) {
+        self.now = self.now.max(time);
+        while let Some((_, end)) = self.ends.first().filter(|first| first.1 < self.now) {
+            self.close_at(end);
+        }
+    }
+
+    fn close_at(&mut self, end: i64) {
+        while let Some((id, _)) = self.ends.first().filter(|first| first.1 == end) {
+            self.ends.remove(id);
+            self.ending.push((self.open[id].first, id));
+        }
+        self.ending
+            .sort_by_key(|&(first, _)| std::cmp::Reverse(first));
+        while let Some((_, id)) = self.ending.pop() {
+            let Session { start, state, .. } = self.open[id];
+            let header = self.outbox.header(end);
+            let mut row = self.outbox.batch().build(self.columns);
+            row.set(0, Value::Timestamp(start));
+            row.set(1, Value::Timestamp(end));
+            let values = self.open.keys(id).chain(self.states.finish(state));
+            values
+                .enumerate()
+                .for_each(|(index, value)| row.set(2 + index, value));
+            row.finish(header);
+            self.states.free(state);
+            self.open.remove(id);
+        }
+    }
+}
+
+impl Operator for Sessions {
+    fn push(&mut self, _: usize, mut rows: Batch) -> Result<()> {
+        rows.pad();
+        for row in rows.rows() {
+            self.pass(row.header().time);
+            self.add(row);
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, _: usize, watermark: i64) -> Result<()> {
+        self.pass(watermark);
+        self.outbox.promise(self.now);
+        Ok(())
+    }
+
+    fn pull(&mut self) -> Result<Pulled> {
+        self.states.settle()?;
+        let open = self.open.bytes() + self.ends.bytes() + self.states.bytes();
+        self.charge.set(open + self.outbox.bytes());
+        Ok(self.outbox.pull())
+    }
+}
