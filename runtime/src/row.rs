@@ -121,6 +121,11 @@ impl Batch {
         self.bytes.clear();
     }
 
+    /// Removes the rows before `offset`, where one must start or the batch end.
+    pub(crate) fn remove_before(&mut self, offset: usize) {
+        self.bytes.drain(..offset);
+    }
+
     #[inline]
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         let mut rest = self.bytes.as_slice();

@@ -18,7 +18,7 @@ mod window;
 pub use change::{Change, Retention};
 pub use join::{Join, JoinKind, JoinMethod, Lifetime};
 pub use operation::{Operation, Parts, Sort, SortKey, Union, Unnest};
-pub use pattern::RowPattern;
+pub use pattern::{Action, Anchor, Fact, Pattern, Resume, RowPattern};
 pub use window::{
     Analytic, Batches, Bound, Frame, GroupWindow, Over, Period, Sessions, Span, WindowShape,
 };

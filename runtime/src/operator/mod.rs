@@ -4,6 +4,7 @@
 //! [`Operator`] alone, by one thread at a time and in the order of the input.
 
 mod aggregate;
+mod backlog;
 mod change;
 mod join;
 mod key_map;
@@ -11,6 +12,7 @@ mod limit;
 mod lookup;
 mod outbox;
 mod pattern;
+mod promise;
 mod reorder;
 mod row_store;
 mod single;
@@ -161,12 +163,5 @@ impl Workshop<'_> {
     /// The next operator that this one's rows go to, if they do not go to an output.
     fn consumer(&self) -> Option<&program::Operator> {
         self.program.consumer_of(self.id)
-    }
-
-    fn unsupported<T>(&self) -> Result<T> {
-        Err(Error::Usage(format!(
-            "{} is not supported yet",
-            self.spec.operation.name()
-        )))
     }
 }

@@ -1,0 +1,188 @@
+//! Joins two tables that change. Each transaction of either becomes one of the result.
+
+use super::bag::Bag;
+use super::pair::{Pairing, by_port};
+use super::{LEFT, RIGHT};
+use crate::Result;
+use crate::memory::Charge;
+use crate::operator::backlog::Backlog;
+use crate::operator::promise::Promise;
+use crate::operator::row_store::RowId;
+use crate::operator::{BATCH_BYTES, END, Operator, Pulled, Rows, Workshop};
+use crate::row::{Batch, Header, Row};
+
+pub struct Changing {
+    backlogs: [Backlog; 2],
+    bags: [Bag; 2],
+    writer: Writer,
+    /// The rows of the other port that have lost a match in this transaction.
+    bereft: Vec<RowId>,
+    /// A transaction does not wait to hear that the other port has no earlier one.
+    is_hurried: bool,
+    promise: Promise,
+    charge: Charge,
+}
+
+struct Writer {
+    pairing: Pairing,
+    rows: Batch,
+    /// The time and position of the transaction being written.
+    header: Header,
+}
+
+impl Writer {
+    fn push(&mut self, halves: [Option<Row<'_>>; 2], weight: i32, copies: u64) {
+        let header = Header {
+            weight,
+            ..self.header
+        };
+        for _ in 0..copies {
+            self.pairing.output.push(&mut self.rows, header, halves);
+        }
+    }
+
+    /// Adds or takes back the row that a member of `port` makes by itself, if that is due.
+    fn settle(&mut self, port: usize, bag: &mut Bag, id: RowId) {
+        let member = &mut bag.members[id];
+        let was_there = self.pairing.stands_alone(port, member.is_matched);
+        member.is_matched = member.matches > 0;
+        let is_there = self.pairing.stands_alone(port, member.is_matched);
+        if is_there != was_there {
+            let weight = if is_there { 1 } else { -1 };
+            self.push(
+                by_port(port, Some(bag.members.row(id)), None),
+                weight,
+                bag.members[id].copies,
+            );
+        }
+    }
+}
+
+impl Changing {
+    pub fn new(pairing: Pairing, workshop: &Workshop<'_>) -> Self {
+        let bag = |port: usize| Bag::new(pairing.keys.0, workshop.spec.ports[port].columns.len());
+        Self {
+            backlogs: Default::default(),
+            bags: [bag(LEFT), bag(RIGHT)],
+            writer: Writer {
+                pairing,
+                rows: Batch::default(),
+                header: Header::new(i64::MIN, 0),
+            },
+            bereft: Vec::new(),
+            is_hurried: false,
+            promise: Promise::default(),
+            charge: Charge::new(workshop.meter),
+        }
+    }
+
+    /// The port whose transaction is next, if that is known. At one instant, rows leave before
+    /// others arrive, and then the left goes first.
+    fn turn(&self) -> Option<usize> {
+        let times = (self.backlogs.each_ref()).map(|port| Some(port.peek()?.header().time));
+        let adds =
+            |port: usize| (self.backlogs[port].transaction()).any(|row| row.header().weight > 0);
+        let (port, time) = match times {
+            [Some(left), Some(right)] => {
+                let right_leads = right < left || (right == left && !adds(RIGHT) && adds(LEFT));
+                return Some(if right_leads { RIGHT } else { LEFT });
+            }
+            [Some(time), None] => (LEFT, time),
+            [None, Some(time)] => (RIGHT, time),
+            [None, None] => return None,
+        };
+        let other = self.backlogs[1 - port].watermark;
+        (time < other || other == END || self.is_hurried).then_some(port)
+    }
+
+    fn transact(&mut self, port: usize) {
+        let last = self.writer.header;
+        let time = self.backlogs[port].frontier().max(last.time);
+        self.writer.header = Header::new(time, last.position + 1);
+        self.promise.note(time);
+        for _ in 0..self.backlogs[port].transaction().count() {
+            self.change(port);
+            self.backlogs[port].pop();
+        }
+        // Not sooner, or an update would pad its partners and take the padding back at once.
+        for id in self.bereft.drain(..) {
+            self.writer.settle(1 - port, &mut self.bags[1 - port], id);
+        }
+    }
+
+    /// Applies the next row of `port`.
+    fn change(&mut self, port: usize) {
+        let Some(row) = self.backlogs[port].peek() else {
+            return;
+        };
+        let (weight, writer) = (row.header().weight.signum(), &mut self.writer);
+        let (others, mut matches) = (&mut self.bags[1 - port], 0);
+        let mut next = others.first_with(row);
+        while let Some(id) = next {
+            next = others.after(id);
+            if !writer
+                .pairing
+                .accepts(by_port(port, row, others.members.row(id)))
+            {
+                continue;
+            }
+            let other = &mut others.members[id];
+            let copies = other.copies;
+            matches += copies;
+            other.matches = other.matches.saturating_add_signed(weight.into());
+            if weight > 0 {
+                writer.settle(1 - port, others, id);
+            } else if other.matches == 0 {
+                self.bereft.push(id);
+            }
+            if writer.pairing.kind.has_right_columns() {
+                writer.push(
+                    by_port(port, Some(row), Some(others.members.row(id))),
+                    weight,
+                    copies,
+                );
+            }
+        }
+        if writer.pairing.stands_alone(port, matches > 0) {
+            writer.push(by_port(port, Some(row), None), weight, 1);
+        }
+        if writer.pairing.keys.can_match(row)
+            && let Some(member) = self.bags[port].apply(row)
+        {
+            (member.matches, member.is_matched) = (matches, matches > 0);
+        }
+    }
+}
+
+impl Operator for Changing {
+    fn push(&mut self, port: usize, rows: Batch) -> Result<()> {
+        self.backlogs[port].push(rows);
+        Ok(())
+    }
+
+    fn advance(&mut self, port: usize, watermark: i64) -> Result<()> {
+        self.backlogs[port].watermark = watermark;
+        self.promise.note(watermark);
+        Ok(())
+    }
+
+    fn pull(&mut self) -> Result<Pulled> {
+        while self.writer.rows.size() < BATCH_BYTES
+            && let Some(port) = self.turn()
+        {
+            self.transact(port);
+        }
+        let bytes = |port: usize| self.backlogs[port].bytes() + self.bags[port].bytes();
+        self.charge.set(bytes(LEFT) + bytes(RIGHT));
+        let frontiers = (self.backlogs.iter()).map(|port| port.frontier().min(port.watermark));
+        let (watermark, more) = (frontiers.fold(END, i64::min), self.turn().is_some());
+        let rows = Rows::Ready(std::mem::take(&mut self.writer.rows));
+        Ok(self
+            .promise
+            .make(watermark, self.writer.pairing.pulled(rows, more)))
+    }
+
+    fn hurry(&mut self) {
+        self.is_hurried = true;
+    }
+}
