@@ -29,6 +29,7 @@ pub enum WindowShape {
     /// Windows of `size`, which start at each multiple of `advance`. A slice divides them both.
     Hop { size: i64, advance: i64 },
     /// Windows that start at each multiple of `size`, and end at each `step` up to the next.
+    /// Whole days start at the zone's midnight, so a slice must also divide the zone's offset.
     Cumulate { size: i64, step: i64 },
 }
 
@@ -76,6 +77,8 @@ pub struct Over {
     /// The clock, if that is what the input is in order of.
     pub time: Option<ColumnId>,
     pub partition: Vec<Expr>,
+    /// The rows of a partition all have one `time`, so it is complete once that has passed.
+    pub per_instant: bool,
     /// Rows that are equal in these are peers. With none, a row has no peer, as when the window
     /// has no `ORDER BY`: then even a `RANGE` frame ends at the row itself.
     pub peers: Vec<ColumnId>,

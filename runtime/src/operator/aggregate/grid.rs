@@ -75,6 +75,19 @@ impl Grid {
     pub fn after(&self, time: i64) -> Option<i64> {
         match self.layout {
             Layout::Tumble(periods) => periods?.end(time, &self.zone),
+            Layout::Cumulate {
+                spans,
+                steps: Periods::Nanos(step),
+            } => {
+                // Steps count from the span's start, and a day on which the clocks change cuts one short.
+                let taken = (time - spans.start(time, &self.zone)?) % step;
+                let end = (time - taken).checked_add(step)?;
+                Some(
+                    spans
+                        .end(time, &self.zone)
+                        .map_or(end, |last| last.min(end)),
+                )
+            }
             Layout::Cumulate { steps, .. } => steps.end(time, &self.zone),
             Layout::Hop {
                 size,

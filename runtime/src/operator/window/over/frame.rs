@@ -15,6 +15,8 @@ pub struct Frame {
     value_cell: Option<usize>,
     /// Those values are the clock's.
     pub is_timed: bool,
+    /// No partition outlasts an instant.
+    pub per_instant: bool,
     /// A partition is as good as new once its rows have all left the frame.
     forgets: bool,
     /// The watermark at which idle partitions are next looked for.
@@ -41,6 +43,8 @@ pub struct Place {
     pub value: i64,
     /// Counts the runs of peers.
     pub run: i64,
+    /// Event time, or zero.
+    pub time: i64,
 }
 
 impl Place {
@@ -49,6 +53,7 @@ impl Place {
         index: -1,
         value: i64::MIN,
         run: -1,
+        time: i64::MIN,
     };
 }
 
@@ -109,6 +114,7 @@ impl Frame {
             end,
             value_cell: column.map(|column| cell_of(port, column)),
             is_timed,
+            per_instant: over.per_instant && over.time.is_some(),
             forgets: is_timed && framed.clone().all(|reads| reads),
             next_sweep: i64::MIN,
         }
@@ -133,11 +139,15 @@ impl Frame {
             index: last.index + 1,
             value: value.max(last.value),
             run: last.run + i64::from(!is_peer),
+            time: row.header().time.max(last.time),
         }
     }
 
-    /// Once in a frame's length: the value before which a partition's last row shows it idle.
+    /// Once in a frame's length: the time before which a partition's last row shows it idle.
     pub fn sweep(&mut self, watermark: i64) -> Option<i64> {
+        if self.per_instant {
+            return Some(watermark);
+        }
         let start = self
             .start
             .filter(|_| self.forgets && watermark >= self.next_sweep)?;

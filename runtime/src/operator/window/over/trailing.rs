@@ -122,7 +122,7 @@ impl Operator for Trailing {
     fn advance(&mut self, _: usize, watermark: i64) -> Result<()> {
         self.outbox.promise(watermark);
         if let Some(before) = self.frame.sweep(watermark) {
-            let is_idle = |&id: &_| self.partitions[id].last.value < before;
+            let is_idle = |&id: &_| self.partitions[id].last.time < before;
             for id in Vec::from_iter(self.partitions.ids().filter(is_idle)) {
                 let frame = self.partitions.remove(id).frame;
                 self.framed -= frame.len();

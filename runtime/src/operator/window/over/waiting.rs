@@ -115,7 +115,7 @@ impl Waiting {
 
     /// Whether no row still to come can be in the frame of a partition's next row.
     fn is_frame_known(&self, partition: &Partition) -> bool {
-        let (Some(end), Some((place, row))) = (self.frame.end, partition.next()) else {
+        let (Some(end), Some((place, _))) = (self.frame.end, partition.next()) else {
             return false;
         };
         let (reach, last) = (end.reach(place), end.of(partition.last));
@@ -127,7 +127,7 @@ impl Waiting {
                         || (self.frame.is_timed && self.watermark > reach)
                 }
                 Measure::Run => {
-                    let is_past = self.runs.are_timed && self.watermark > row.header().time;
+                    let is_past = self.runs.are_timed && self.watermark > place.time;
                     last == reach
                         && (partition.last_run < self.runs.current || (is_past && end.offset == 0))
                 }
@@ -139,9 +139,10 @@ impl Waiting {
         let Some(&id) = self.turns.front() else {
             return false;
         };
-        if self.watermark != END
-            && (!self.is_frame_known(&self.partitions[id]) || self.partitions[id].waits())
-        {
+        let partition = &self.partitions[id];
+        let is_complete = self.watermark == END
+            || (self.frame.per_instant && self.watermark > partition.last.time);
+        if !is_complete && (!self.is_frame_known(partition) || self.partitions[id].waits()) {
             return false;
         }
         self.turns.pop_front();
@@ -161,7 +162,7 @@ impl Waiting {
     fn sweep(&mut self, before: i64) {
         let is_idle = |&id: &KeyId| {
             let partition = &self.partitions[id];
-            partition.last.value < before && partition.next().is_none()
+            partition.last.time < before && partition.next().is_none()
         };
         for id in Vec::from_iter(self.partitions.ids().filter(is_idle)) {
             let partition = self.partitions.remove(id);
