@@ -197,9 +197,11 @@ impl<'f> Body<'_, 'f> {
         if self.is_scout {
             return asm.rarely(time.lt(earliest.load()), || earliest.store(time));
         }
-        let first = latest.load();
-        latest.store(first.max(time));
-        (latest + 8).update(|second| second.max(first.min(time)));
+        asm.when(time.gt((latest + 8).load()), || {
+            let first = latest.load();
+            latest.store(first.max(time));
+            (latest + 8).store(first.min(time));
+        });
     }
 
     fn append(&mut self, columns: &[ColumnId], time: Option<ColumnId>) {

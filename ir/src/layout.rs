@@ -85,12 +85,21 @@ pub struct Text {
     pub slot: Option<Slot>,
     pub until: Until,
     pub escapes: Escapes,
-    /// No bytes at all are NULL, and not empty text.
-    pub empty_is_null: bool,
+    pub empty: Empty,
     /// Text that spells a number is that number, as under `Reading::Inferred`. This costs a call.
     pub infer: bool,
-    /// The length that nearly all values have. It lets the processor run ahead, and is only a hint.
-    pub usual_len: Option<u32>,
+    /// Matches only text of this length, with no escape in it. Then nothing that follows has to
+    /// wait for its end to be found.
+    pub len: Option<u32>,
+}
+
+/// What no bytes at all come to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Empty {
+    Text,
+    Null,
+    /// The piece fails, so its slot is never NULL.
+    Fails,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,15 +124,18 @@ pub enum Escapes {
 }
 
 impl Text {
-    /// Text with no escapes, no special values and no usual length.
+    /// The longest that [`Self::len`] can be.
+    pub const LONGEST_FIXED: u32 = 55;
+
+    /// Text with no escapes, no special values and no fixed length.
     pub fn plain(slot: Option<Slot>, until: Until) -> Self {
         Self {
             slot,
             until,
             escapes: Escapes::None,
-            empty_is_null: false,
+            empty: Empty::Text,
             infer: false,
-            usual_len: None,
+            len: None,
         }
     }
 
@@ -133,7 +145,7 @@ impl Text {
         } else {
             Kinds::NONE
         };
-        let null = if self.empty_is_null {
+        let null = if self.empty == Empty::Null {
             Kind::Null.into()
         } else {
             Kinds::NONE
@@ -198,10 +210,10 @@ impl Piece {
             Self::Ahead(bytes) => format!("before one of {}", quoted(bytes)),
             Self::Text(Text {
                 slot,
-                usual_len: Some(len),
+                len: Some(len),
                 ..
             }) => {
-                format!("text, usually {len} bytes{}", into(slot))
+                format!("text of {len} bytes{}", into(slot))
             }
             Self::Text(text) => format!("text{}", into(&text.slot)),
             Self::Number { slot, kinds } => format!("{kinds:?}{}", into(slot)),

@@ -1,8 +1,11 @@
 //! The `weir` program.
 
+use weir::cli::Allocator;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> std::process::ExitCode {
+    Allocator::start_frugal();
     weir::cli::main()
 }

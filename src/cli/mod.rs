@@ -2,6 +2,7 @@
 //!
 //! Only this file and [`diagnostic`] know of SQL. The rest run a query that is already prepared.
 
+mod allocator;
 mod arguments;
 mod destination;
 mod diagnostic;
@@ -20,6 +21,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser};
 
 use crate::{Builder, Error, Input, Query, RunError};
+pub use allocator::Allocator;
 use arguments::{InputArgument, RunArguments};
 use execute::{Execution, Status};
 

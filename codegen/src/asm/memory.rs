@@ -42,6 +42,12 @@ impl<'f> Word<'f> {
         self.fetch(8, FIXED)
     }
 
+    /// As [`Self::read`], from an address that is valid wherever it is known. Cranelift can then
+    /// share the load with its equals, and move it.
+    pub fn read_anywhere(self) -> Self {
+        self.fetch(8, FIXED.with_can_move())
+    }
+
     pub fn read_bytes(self, bytes: usize) -> Self {
         self.fetch(bytes, FIXED)
     }
@@ -133,6 +139,17 @@ pub struct Lanes<'f> {
     value: Value,
 }
 
+impl<'f> Asm<'f> {
+    /// Sixteen of `byte`.
+    pub fn lanes(&'f self, byte: u8) -> Lanes<'f> {
+        let byte = self.emit(|ins| ins.iconst(types::I8, i64::from(byte)));
+        Lanes {
+            asm: self,
+            value: self.emit(|ins| ins.splat(types::I8X16, byte)),
+        }
+    }
+}
+
 impl<'f> Lanes<'f> {
     fn with(self, emit: impl FnOnce(FuncInstBuilder<'_, 'f>, Value) -> Value) -> Self {
         Self {
@@ -143,9 +160,16 @@ impl<'f> Lanes<'f> {
 
     /// All ones in each lane that holds `byte`.
     pub fn matching(self, byte: u8) -> Self {
-        let byte = self.asm.emit(|ins| ins.iconst(types::I8, i64::from(byte)));
-        let wanted = self.asm.emit(|ins| ins.splat(types::I8X16, byte));
+        let wanted = self.asm.lanes(byte).value;
         self.with(|ins, lanes| ins.icmp(IntCC::Equal, lanes, wanted))
+    }
+
+    /// All ones in each lane that holds one of the `count` bytes from `first`.
+    pub fn within(self, first: u8, count: u8) -> Self {
+        let first = self.asm.lanes(first).value;
+        self.with(|ins, lanes| ins.isub(lanes, first))
+            .excess_over(self.asm.lanes(count - 1))
+            .matching(0)
     }
 
     /// How far each lane is above that of `limits`, or zero.

@@ -132,7 +132,11 @@ impl<'f> Word<'f> {
     }
 
     pub fn min(self, other: impl Operand<'f>) -> Self {
-        self.binary(other.word(self.asm), |ins, a, b| ins.smin(a, b))
+        let other = other.word(self.asm);
+        match self.as_constant().zip(other.as_constant()) {
+            Some((a, b)) => self.asm.word(a.min(b)),
+            None => self.binary(other, |ins, a, b| ins.smin(a, b)),
+        }
     }
 
     pub fn max(self, other: Self) -> Self {
@@ -229,6 +233,21 @@ impl<'f, T: Operand<'f>> ops::Add<T> for Word<'f> {
     }
 }
 
+impl<'f, T: Operand<'f>> ops::Sub<T> for Word<'f> {
+    type Output = Self;
+
+    fn sub(self, other: T) -> Self {
+        let other = other.word(self.asm);
+        match (self.repr, other.repr) {
+            (_, Repr::Constant(constant)) => self + constant.wrapping_neg(),
+            (Repr::Offset(a, plus), Repr::Offset(b, minus)) if a == b => {
+                self.asm.word(plus.wrapping_sub(minus))
+            }
+            _ => self.binary(other, |ins, a, b| ins.isub(a, b)),
+        }
+    }
+}
+
 /// `neutral` is the right operand that changes nothing.
 macro_rules! operators {
     ($($trait:ident::$method:ident => $instruction:ident, $neutral:literal, $fold:expr;)+) => {$(
@@ -248,7 +267,6 @@ macro_rules! operators {
     )+};
 }
 operators! {
-    Sub::sub => isub, 0, i64::wrapping_sub;
     Mul::mul => imul, 1, i64::wrapping_mul;
     BitAnd::bitand => band, -1, |a, b| a & b;
     BitOr::bitor => bor, 0, |a, b| a | b;

@@ -55,6 +55,9 @@ impl<'f> Scope<'f> {
             {
                 self.period(function, &expr.args)
             }
+            F::Upper | F::Lower | F::Length if Type::Varchar.admits(expr.args[0].ty) => {
+                self.on_ascii(function, expr)
+            }
             F::GroupKey => {
                 let value = self.value(&expr.args[0]);
                 canonical(self, value, expr.ty)

@@ -1,15 +1,53 @@
 //! Comparing and searching text inline. All text has padding behind it, so loads may overrun.
 
-use weir_ir::{Expr, Function, Literal};
+use weir_ir::{CastMode, Expr, Function, Kind, Literal};
 
 use super::{Outcomes, Scope};
 use crate::asm::{Label, Word, field};
-use crate::val::Val;
+use crate::val::{Join, Val};
 
 /// Longer literals are left to the runtime's search, which is linear at worst.
 const LONGEST_INLINE: usize = 32;
 
-impl Scope<'_> {
+impl<'f> Scope<'f> {
+    /// `UPPER`, `LOWER` or `LENGTH`, inline for short ASCII text.
+    pub(super) fn on_ascii(&mut self, function: Function, expr: &Expr) -> Val<'f> {
+        let (asm, mut join, otherwise) = (self.asm, Join::new(self.asm), self.asm.rare_label());
+        let text = self.value(&expr.args[0]).present(join.null);
+        asm.goto_if(text.extra.gt(32), otherwise);
+        let halves = [0, 16].map(|offset| (text.bits + offset).load_lanes());
+        let wide = halves[0].high_bits() | (halves[1].high_bits() << 16);
+        asm.goto_if((wide & ((asm.word(1) << text.extra) - 1)).ne(0), otherwise);
+        if function == Function::Length {
+            join.give(Val::of(Kind::Integer, text.extra));
+        } else {
+            let (changed, first) = (
+                asm.data(&[0; 32]),
+                if function == Function::Upper {
+                    b'a'
+                } else {
+                    b'A'
+                },
+            );
+            for (index, half) in halves.into_iter().enumerate() {
+                (changed + 16 * index)
+                    .store_lanes(half ^ (half.within(first, 26) & asm.lanes(0x20)));
+            }
+            join.give(Val {
+                bits: changed,
+                ..text
+            });
+        }
+        asm.place(otherwise);
+        join.give(self.call(
+            function,
+            &[text],
+            CastMode::Strict,
+            expr.ty.kinds() - Kind::Null,
+        ));
+        join.finish()
+    }
+
     /// Emits a search for a literal, if the call is one.
     pub(super) fn search(&mut self, function: Function, args: &[Expr], outcomes: Outcomes) -> bool {
         use Function::{Contains, EndsWith, StartsWith};
@@ -63,7 +101,7 @@ fn find<'f>(first: Word<'f>, last: Word<'f>, part: &[u8], absent: Label) {
 /// The first 16 bytes at `address` as two words, with zeros in place of those past `len`.
 pub fn first_words<'f>(address: Word<'f>, len: Word<'f>) -> [Word<'f>; 2] {
     let mask = field!(len.asm(), masks) + 16 - len.min(16);
-    [0, 8].map(|offset| (address + offset).load() & (mask + offset).read())
+    [0, 8].map(|offset| (address + offset).load() & (mask + offset).read_anywhere())
 }
 
 impl<'f> Val<'f> {

@@ -32,7 +32,17 @@ impl<'f> Scope<'f> {
             let slack = (memo + offset_of!(TimeMemo, slack) + offset).load_lanes();
             ((text.bits + offset).load_lanes() ^ template).excess_over(slack)
         };
-        asm.goto_if((misfits(0) | misfits(16) | misfits(32)).any(), unlike);
+        let longest = text
+            .extra
+            .as_constant()
+            .map_or(TimeMemo::LONGEST, |len| TimeMemo::LONGEST.min(len as usize));
+        asm.goto_if(
+            (16..longest)
+                .step_by(16)
+                .fold(misfits(0), |all, offset| all | misfits(offset))
+                .any(),
+            unlike,
+        );
 
         let digits = text.bits + (memo + offset_of!(TimeMemo, seconds_at)).load_bytes(4);
         let seconds = (((digits.load_bytes(2) & 0x0f0f) * 0x0a01) >> 8) & 0xff;

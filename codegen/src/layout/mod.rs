@@ -29,12 +29,17 @@ pub fn match_record<'f>(
         text,
         at: start,
         slots: (0..slots).map(|_| Slot::new(asm)).collect(),
-        kinds: vec![Kinds::NONE; slots],
+        known: vec![Known::default(); slots],
     };
     (0..slots).for_each(|slot| matcher.fill(Some(slot), Val::null(asm)));
     matcher.sequence(&layout.pieces, miss);
-    let values =
-        std::iter::zip(matcher.slots, matcher.kinds).map(|(slot, kinds)| slot.settled(kinds));
+    let values = std::iter::zip(matcher.slots, matcher.known).map(|(slot, known)| {
+        let value = slot.settled(known.kinds);
+        Val {
+            extra: known.extra.map_or(value.extra, |extra| asm.word(extra)),
+            ..value
+        }
+    });
     (values.collect(), matcher.at)
 }
 
@@ -46,7 +51,26 @@ struct Matcher<'f> {
     at: Word<'f>,
     slots: Vec<Slot<'f>>,
     /// What each slot can hold here.
-    kinds: Vec<Kinds>,
+    known: Vec<Known>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Known {
+    kinds: Kinds,
+    /// The length or the scale, if every path to here gives the same.
+    extra: Option<i64>,
+}
+
+impl Known {
+    fn or(self, other: Self) -> Self {
+        let extra = other
+            .extra
+            .filter(|_| self.kinds.is_empty() || self.extra == other.extra);
+        Self {
+            kinds: self.kinds | other.kinds,
+            extra,
+        }
+    }
 }
 
 impl<'f> Matcher<'f> {
@@ -58,7 +82,10 @@ impl<'f> Matcher<'f> {
     fn fill(&mut self, slot: Option<usize>, value: Val<'f>) {
         if let Some(slot) = slot {
             self.slots[slot].set(value);
-            self.kinds[slot] = value.kinds;
+            self.known[slot] = Known {
+                kinds: value.kinds,
+                extra: value.extra.as_constant(),
+            };
         }
     }
 
@@ -109,21 +136,25 @@ impl<'f> Matcher<'f> {
 
     fn choice(&mut self, arms: &[Arm], fail: Label) {
         let asm = self.asm;
-        let (start, before) = (self.at, self.kinds.clone());
-        let (end, done, mut after) = (asm.declare(), asm.label(), vec![Kinds::NONE; before.len()]);
+        let (start, before) = (self.at, self.known.clone());
+        let (end, done, mut after) = (
+            asm.declare(),
+            asm.label(),
+            vec![Known::default(); before.len()],
+        );
         for arm in arms {
             let next = asm.label();
             let at_risk = arm.guard.iter().flat_map(Piece::slots);
             let saved: Vec<_> = at_risk
-                .map(|slot| (slot, self.slots[slot].get(before[slot])))
+                .map(|slot| (slot, self.slots[slot].get(before[slot].kinds)))
                 .collect();
             self.sequence(&arm.guard, next);
             self.sequence(&arm.then, fail);
             if asm.is_reached() {
                 after
                     .iter_mut()
-                    .zip(&self.kinds)
-                    .for_each(|(all, these)| *all = *all | *these);
+                    .zip(&self.known)
+                    .for_each(|(all, these)| *all = all.or(*these));
             }
             end.set(self.at);
             asm.goto(done);
@@ -131,14 +162,14 @@ impl<'f> Matcher<'f> {
             saved
                 .into_iter()
                 .for_each(|(slot, value)| self.slots[slot].set(value));
-            (self.at, self.kinds) = (start, before.clone());
+            (self.at, self.known) = (start, before.clone());
         }
         asm.goto(fail);
         asm.place(done);
-        (self.at, self.kinds) = (end.get(), after);
+        (self.at, self.known) = (end.get(), after);
     }
 
-    /// A later pass can leave in a slot only what the first could, so the kinds need no fixing up.
+    /// A later pass can leave in a slot only what the first could, so what is known still holds.
     fn repeat(&mut self, item: &[Piece], separator: &[u8], fail: Label) {
         let asm = self.asm;
         let (start, done) = (asm.local(self.at), asm.label());

@@ -1,6 +1,6 @@
 //! Text in a record: its end is the next bit in a bitmap.
 
-use weir_ir::layout::{Escapes, Text, Until};
+use weir_ir::layout::{Empty, Escapes, Text, Until};
 use weir_ir::{Kind, Kinds};
 use weir_runtime::kernel::{ByteClass, Helper};
 
@@ -9,28 +9,42 @@ use crate::asm::{Flag, Label, Word, field};
 use crate::val::{Join, Val};
 
 /// How many bits one unaligned load of a bitmap is sure to give.
-const WINDOW: u32 = 56;
+const WINDOW: u32 = Text::LONGEST_FIXED + 1;
 
 impl<'f> Matcher<'f> {
     pub(super) fn text(&mut self, piece: &Text, fail: Label) {
         let (asm, start) = (self.asm, self.at);
-        let (from, end, is_escaped) = (asm.local(start), asm.declare(), asm.local(0));
-        let (search, found) = (
-            if piece.usual_len.is_some() {
-                asm.rare_label()
-            } else {
-                asm.label()
-            },
-            asm.label(),
-        );
-        if let Some(len) = piece.usual_len.filter(|&len| len < WINDOW) {
-            // The processor predicts this branch, and goes on without waiting for the bitmap.
-            let marks = self.marks(piece.until, start) & ((2u64 << len) - 1);
-            asm.goto_if(marks.ne(1u64 << len), search);
-            end.set(start + len);
-            asm.branch(self.is_escape(piece.escapes, end.get()), search, found);
-            asm.place(search);
+        let (len, is_escaped) = match piece.len {
+            Some(len) => {
+                asm.goto_if(
+                    (self.marks(piece.until, start) & ((2u64 << len) - 1)).ne(1u64 << len),
+                    fail,
+                );
+                self.at = start + len;
+                (asm.word(len), asm.flag(false))
+            }
+            None => {
+                let is_escaped = self.find_end(piece, fail);
+                (self.at - start, is_escaped)
+            }
+        };
+        if piece.empty == Empty::Fails {
+            asm.goto_if(len.eq(0), fail);
         }
+        if piece.slot.is_some() {
+            let value = self.text_value(
+                piece,
+                Val::new(Kind::Text, self.text + start, len),
+                is_escaped,
+            );
+            self.fill(piece.slot, value);
+        }
+    }
+
+    /// Moves to the end of the text. If the text is wanted, tells whether it has an escape.
+    fn find_end(&mut self, piece: &Text, fail: Label) -> Flag<'f> {
+        let asm = self.asm;
+        let (from, end, is_escaped) = (asm.local(self.at), asm.declare(), asm.local(0));
         let top = asm.loop_head();
         let marks = self.marks(piece.until, from.get());
         asm.rarely(marks.eq(0), || {
@@ -44,17 +58,11 @@ impl<'f> Matcher<'f> {
             is_escaped.set(1);
             asm.goto(top);
         });
-        asm.place(found);
         self.at = end.get();
-        if piece.slot.is_some() {
-            let raw = Val::new(Kind::Text, self.text + start, self.at - start);
-            let is_escaped = if piece.escapes == Escapes::None {
-                asm.flag(false)
-            } else {
-                is_escaped.get().ne(0)
-            };
-            let value = self.text_value(piece, raw, is_escaped);
-            self.fill(piece.slot, value);
+        if piece.slot.is_some() && piece.escapes != Escapes::None {
+            is_escaped.get().ne(0)
+        } else {
+            asm.flag(false)
         }
     }
 
@@ -104,7 +112,7 @@ impl<'f> Matcher<'f> {
         decoded.give(raw);
         let text = decoded.finish();
         let mut join = Join::new(asm);
-        if piece.empty_is_null {
+        if piece.empty == Empty::Null {
             asm.goto_if(text.extra.eq(0), join.null);
         }
         if piece.infer {

@@ -36,6 +36,12 @@ impl Default for Newest {
 }
 
 impl Newest {
+    /// No time is later, so a kernel that starts from this keeps no track.
+    pub const UNTRACKED: Self = Self {
+        first: i64::MAX,
+        second: i64::MAX,
+    };
+
     pub fn include(&mut self, other: Self) {
         self.second = self
             .second

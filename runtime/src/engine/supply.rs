@@ -8,7 +8,7 @@ use weir_ir::SourceId;
 use weir_ir::program::{End, Input as PipelineInput, PipelineId};
 
 use super::code::Code;
-use super::pace::{DEFAULT_LATENESS, Now, Pace};
+use super::pace::{DEFAULT_LATENESS, Newest, Now, Pace};
 use super::scout::Forecast;
 use crate::operator::{END, horizon};
 use crate::source::{Block, Input, Next, Reader, Slot};
@@ -31,6 +31,8 @@ pub struct Supply {
 struct Scan {
     pipeline: PipelineId,
     has_clock: bool,
+    /// Its operator is told the last row's time before the end. A group would close windows twice.
+    stops_clock: bool,
     forecast: Option<Forecast>,
     watermark: i64,
 }
@@ -95,12 +97,21 @@ impl Supply {
             Scan {
                 pipeline,
                 has_clock,
+                stops_clock: has_clock
+                    && matches!(code.program.pipeline(pipeline).end, End::Rows { .. }),
                 forecast: None,
                 watermark: i64::MIN,
             }
         };
         let scans: Vec<_> = code.program.scans_of(id).map(scan).collect();
-        let files: Option<_> = inputs.iter().map(Input::again).collect();
+        let files: Option<Vec<_>> = inputs.iter().map(Input::again).collect();
+        // Over files, only an operator that takes rows is told how far the clock came.
+        for scan in scans
+            .iter()
+            .filter(|scan| files.is_some() && !scan.stops_clock)
+        {
+            code.note_newest(scan.pipeline, Newest::UNTRACKED);
+        }
         let lateness = source.options.iter().find(|option| option.0 == "lateness");
         Ok((!scans.is_empty()).then_some(Self {
             id,
@@ -230,12 +241,8 @@ impl Supply {
     }
 
     fn end(&mut self, code: &Code<'_>, is_settled: bool) -> Offer {
-        // Only the end matters to a group, and telling it a time would close its windows twice.
-        let stops_clock = |scan: &Scan| {
-            scan.has_clock && matches!(code.program.pipeline(scan.pipeline).end, End::Rows { .. })
-        };
         self.phase = match self.phase {
-            _ if !self.scans.iter().any(stops_clock) => Phase::Ended,
+            _ if !self.scans.iter().any(|scan| scan.stops_clock) => Phase::Ended,
             phase if !is_settled => {
                 self.phase = if phase == Phase::Reading {
                     Phase::Read
@@ -248,10 +255,10 @@ impl Supply {
             Phase::Timed | Phase::Ended => Phase::Ended,
         };
         let promise = |scan: &Scan| {
-            let last = if self.phase == Phase::Ended {
-                END
-            } else {
-                code.newest(scan.pipeline).first.min(END - 1)
+            let last = match self.phase {
+                Phase::Ended => END,
+                _ if scan.stops_clock => code.newest(scan.pipeline).first.min(END - 1),
+                _ => i64::MIN,
             };
             Promise {
                 scan: scan.pipeline,

@@ -13,6 +13,7 @@ use weir_ir::program::{PipelineId, Target};
 use super::code::ScanKey;
 use super::commit::{Delivery, Outcome, Read};
 use super::feed::Claim;
+use super::pace::Newest;
 use super::rejections::{Rejections, damage, overlong};
 use super::run::{Run, Seat, Stage};
 use super::scan::{Scanner, Tally};
@@ -270,8 +271,14 @@ impl<'a, 'c> Worker<'a, 'c> {
             _ => None,
         };
         let horizon = self.lanes[pipeline.0].horizon.unwrap_or(i64::MIN);
+        let newest = run.code.newest(pipeline);
         let mut effects = Effects {
             horizon,
+            newest: if newest == Newest::UNTRACKED {
+                newest
+            } else {
+                Newest::default()
+            },
             ..Effects::default()
         };
         let result = if let Some((stage, groups)) =

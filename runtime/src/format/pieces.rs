@@ -1,6 +1,6 @@
 //! What every learner builds a layout from.
 
-use weir_ir::layout::{Arm, Layout, Marks, Piece, Slot, Text, Until};
+use weir_ir::layout::{Arm, Empty, Layout, Marks, Piece, Slot, Text, Until};
 use weir_ir::{Kind, Kinds, Reading};
 
 use super::tally::Tally;
@@ -157,24 +157,42 @@ pub fn rest_of_line() -> Pieces {
     text.repeat("\"").repeat("\t")
 }
 
-/// The lengths of a sample's texts.
+/// The lengths of a sample's texts. One with an escape in it counts as having none.
 #[derive(Clone, Debug, Default)]
-pub struct Lengths(Tally<usize>);
+pub struct Lengths {
+    lengths: Tally<Option<usize>>,
+    has_empty: bool,
+}
 
 impl Lengths {
     /// Fewer texts than this may share a length by chance.
-    const MIN_TEXTS: usize = 8;
+    const MIN_TEXTS: usize = 32;
 
     pub fn add(&mut self, text: &str) {
-        self.0.add(text.len());
+        self.lengths
+            .add((!text.contains(['\\', '"'])).then_some(text.len()));
+        self.has_empty |= text.is_empty();
     }
 
-    /// Plain text, with the length that nearly all had if there is one.
+    /// Plain text, of the length that all had if there is one.
     pub fn text(&self, slot: Option<Slot>, until: Until) -> Text {
-        let usual = self.0.usual().filter(|_| self.0.total() >= Self::MIN_TEXTS);
+        let (commonest, total) = (self.lengths.commonest().flatten(), self.lengths.total());
+        let len = commonest
+            .filter(|&len| total >= Self::MIN_TEXTS && self.lengths.count(Some(len)) == total);
         Text {
-            usual_len: usual.and_then(|len| len.try_into().ok()),
+            len: len
+                .and_then(|len| len.try_into().ok())
+                .filter(|&len| len <= Text::LONGEST_FIXED),
             ..Text::plain(slot, until)
+        }
+    }
+
+    /// How to treat no bytes at all, where they are NULL.
+    pub fn empty_as_null(&self) -> Empty {
+        if self.has_empty {
+            Empty::Null
+        } else {
+            Empty::Fails
         }
     }
 }

@@ -59,12 +59,6 @@ impl<T: Copy + PartialEq> Tally<T> {
         top.map(|&(item, _)| item)
     }
 
-    /// What was seen 98 times in 100, or more.
-    pub fn usual(&self) -> Option<T> {
-        self.commonest()
-            .filter(|&item| self.count(item) * 100 >= self.total * 98)
-    }
-
     /// The commonest first.
     pub fn ranked(&self) -> Vec<T> {
         let mut counts = self.counts.clone();

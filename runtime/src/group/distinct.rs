@@ -14,7 +14,7 @@ use crate::value::{Cell, Value, order};
 type Packed = [u8; 16];
 
 const FULL_TEXT: u8 = 0xff;
-const FIRST_SWEEP: usize = 64;
+const FIRST_SWEEP: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Distinct {
@@ -40,6 +40,9 @@ impl Distinct {
     pub fn add(&mut self, value: Value<'_>) {
         match pack(value) {
             Ok(packed) => {
+                if self.short.len() == self.short.capacity() {
+                    self.short.reserve((3 * self.short.len()).clamp(4, 4096));
+                }
                 self.short.push(packed);
                 self.sweep_if_due();
             }
@@ -118,21 +121,31 @@ fn pack(value: Value<'_>) -> Result<Packed, &str> {
         text = span;
         0
     });
-    let mut packed = cell.to_bytes();
-    match (value, text.len()) {
-        _ if !cell.is_span() => {}
-        (Value::Text(_), 15) => {
-            packed[0] = FULL_TEXT;
-            packed[1..].copy_from_slice(text.as_bytes());
-        }
+    Ok(match (value, text.len()) {
+        _ if !cell.is_span() => cell.to_bytes(),
+        (Value::Text(_), 15) => (word(text) << 8 | u128::from(FULL_TEXT)).to_le_bytes(),
         (_, len @ ..=14) => {
-            packed[1..].fill(0);
-            packed[1] = len as u8;
-            packed[2..2 + len].copy_from_slice(text.as_bytes());
+            (word(text) << 16 | (len as u128) << 8 | u128::from(cell.tag)).to_le_bytes()
         }
         _ => return Err(text),
+    })
+}
+
+/// Up to 16 bytes as a number, in registers: a copy through memory would stall the load behind it.
+#[inline]
+fn word(text: &str) -> u128 {
+    let bytes = text.as_bytes();
+    match bytes.first_chunk().zip(bytes.last_chunk()) {
+        Some((first, last)) => {
+            u128::from(u64::from_le_bytes(*first))
+                | u128::from(u64::from_le_bytes(*last)) << (8 * (bytes.len() - 8))
+        }
+        None => bytes
+            .iter()
+            .rev()
+            .fold(0, |word, &byte| word << 8 | u64::from(byte))
+            .into(),
     }
-    Ok(packed)
 }
 
 fn unpack(packed: &Packed) -> Value<'_> {

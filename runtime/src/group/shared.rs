@@ -14,6 +14,8 @@ use crate::kernel::{Effects, Instance};
 
 /// A worker's table is emptied once it has this many groups.
 const LOCAL_GROUPS: usize = 1 << 15;
+/// The same, once a larger table has been seen to gather few rows into each group.
+const FEW_LOCAL_GROUPS: usize = 1 << 12;
 
 pub struct SharedGroups {
     shape: Arc<Shape>,
@@ -32,18 +34,29 @@ struct Local {
     /// Away while the worker's kernel runs.
     table: Option<Table>,
     merge: Instance,
+    /// How many groups it may have.
+    limit: usize,
+    /// How many groups the first rows that it was given made.
+    first_growth: Option<usize>,
 }
 
 impl SharedGroups {
     /// `merges` has an instance of the operator's `Merge` kernel for each worker.
     pub fn new(shape: Shape, windowed: bool, merges: Vec<Instance>) -> Self {
         let shape = Arc::new(shape);
-        let partitions = (merges.len() * 8).next_power_of_two();
+        let partitions = (merges.len() * 4).next_power_of_two();
         Self {
             windowed,
             locals: merges
                 .into_iter()
-                .map(|merge| Mutex::new(Local { table: None, merge }))
+                .map(|merge| {
+                    Mutex::new(Local {
+                        table: None,
+                        merge,
+                        limit: LOCAL_GROUPS,
+                        first_growth: None,
+                    })
+                })
                 .collect(),
             partitions: (0..partitions)
                 .map(|_| Mutex::new(Table::new(&shape)))
@@ -89,8 +102,14 @@ impl SharedGroups {
             self.earliest_end
                 .fetch_min(ends.min().unwrap_or(i64::MAX), Relaxed);
         }
-        if table.len() >= LOCAL_GROUPS {
+        let (len, growth) = (table.len(), table.len() - before);
+        let first_growth = *local.first_growth.get_or_insert(growth);
+        if len >= local.limit {
             self.exchange(worker, &mut local)?;
+            // A table that is still filling as fast as when it was empty only spoils the cache.
+            if local.limit > FEW_LOCAL_GROUPS && 3 * growth > 2 * first_growth {
+                (local.table, local.limit) = (None, FEW_LOCAL_GROUPS);
+            }
         }
         Ok(outcome)
     }

@@ -156,10 +156,10 @@ impl Sample<'_> {
         } else {
             any_word().repeat("]")
         };
-        let version = Text {
-            usual_len: Some("1.1".len() as u32),
-            ..Text::plain(None, Until::Separator)
-        };
+        let mut lengths = Lengths::default();
+        self.values(Column::Protocol)
+            .for_each(|it| lengths.add(it.trim_start_matches("HTTP/")));
+        let version = lengths.text(None, Until::Separator);
         let protocol = literal("HTTP/")
             .then(version)
             .span(self.slot(Column::Protocol), Kind::Text);

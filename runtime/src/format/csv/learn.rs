@@ -1,7 +1,7 @@
 //! The layout of CSV records: for each column, a choice among the forms that its cells had.
 
 use weir_ir::Reading;
-use weir_ir::layout::{Arm, Escapes, Layout, Marks, Text, Until};
+use weir_ir::layout::{Arm, Empty, Escapes, Layout, Marks, Text, Until};
 
 use super::Csv;
 use super::split::{Cell, split};
@@ -178,7 +178,7 @@ impl Column {
             }
             Form::Text { quoted: false } => before_text
                 .then(Text {
-                    empty_is_null: slot.is_some(),
+                    empty: slot.map_or(Empty::Text, |_| self.lengths.empty_as_null()),
                     infer,
                     ..self.lengths.text(slot, Until::Separator)
                 })

@@ -1,7 +1,7 @@
 //! A slow and literal reading of what a [`Layout`] means, to hold learners to their decoders.
 
 use weir_ir::Kind;
-use weir_ir::layout::{Escapes, Layout, Piece, Slot, Text, Until};
+use weir_ir::layout::{Empty, Escapes, Layout, Piece, Slot, Text, Until};
 
 use super::show;
 use crate::format::escape::hexadecimal;
@@ -116,10 +116,15 @@ impl<'a> Matcher<'a> {
                 _ => 1,
             };
         }
+        let raw = &self.text[start..self.at];
+        text.len
+            .is_none_or(|len| raw.len() == len as usize && !raw.contains(['\\', '"']))
+            .then_some(())?;
         let mut decoded = String::new();
         unescape(text.escapes, &self.text[start..self.at], &mut decoded);
         let value = match decoded.as_str() {
-            "" if text.empty_is_null => Value::Null,
+            "" if text.empty == Empty::Null => Value::Null,
+            "" if text.empty == Empty::Fails => return None,
             decoded if text.infer => infer(decoded, self.layout.decimal_point, false),
             decoded => Value::Text(decoded),
         };
