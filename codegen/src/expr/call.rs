@@ -84,13 +84,12 @@ impl<'f> Scope<'f> {
             F::InferTimestamp | F::InferNumber => {
                 let (mut value, mut join) = (self.value(&expr.args[0]), Join::new(self.asm));
                 value.case(Kind::Text, |text| {
+                    let mut kinds = (Kinds::NUMBERS - Kind::Decimal) | Kind::Null;
                     if function == F::InferTimestamp {
                         self.read_time(text, &mut join);
-                        join.give(text);
-                    } else {
-                        let kinds = (Kinds::NUMBERS - Kind::Decimal) | Kind::Text | Kind::Null;
-                        join.give(self.call(function, &[text], CastMode::Strict, kinds));
+                        kinds = Kind::Timestamp.into();
                     }
+                    join.give(self.call(function, &[text], CastMode::Strict, kinds | Kind::Text));
                 });
                 join.give(value);
                 join.finish()

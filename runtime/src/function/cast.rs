@@ -254,6 +254,8 @@ fn to_json<'a>(value: Value<'a>, mode: CastMode, mut out: Output<'a>) -> Outcome
 
 pub fn infer_timestamp(call: Call<'_>) -> Outcome<'_> {
     Ok(match call.take()? {
+        // Left as text, `03/04/2026` would be sorted wrongly in silence.
+        Value::Text(text) if date_ambiguity(text).is_some() => return cast(call, Type::Timestamp),
         Value::Text(text) if let Some(time) = call.calendar.parse(text) => {
             Value::Timestamp(time.nanos)
         }

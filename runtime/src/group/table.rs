@@ -50,6 +50,8 @@ impl Table {
     /// Up to this many slots the index is kept very sparse, as a collision is a mispredicted branch.
     const SPARSE_SLOTS: usize = 1 << 14;
 
+    const LARGE_WORDS: usize = 1 << 17;
+
     pub fn new(shape: &Arc<Shape>) -> Self {
         Self {
             shape: shape.clone(),
@@ -170,6 +172,10 @@ impl Table {
             self.grow_index();
         }
         let entry = self.entries.len();
+        if entry + self.stride > self.entries.capacity() && entry > Self::LARGE_WORDS {
+            // Memory that is never touched costs nothing, and each move touches as much again.
+            let _ = self.entries.try_reserve(7 * entry);
+        }
         self.entries.resize(entry + self.stride, 0);
         let words = &mut self.entries[entry..];
         (words[0], words[1]) = (hash, position);

@@ -27,10 +27,10 @@ fn printed_layouts() {
 }
 
 #[test]
-fn a_usual_length_needs_98_percent() {
+fn a_length_is_fixed_only_if_all_have_it() {
     let sample = |odd| format!("a,b\n{}{}", "xy,1\n".repeat(100 - odd), "z,1\n".repeat(odd));
-    assert!(learn(&sample(2), "b").starts_with("text, usually 2 bytes\n"));
-    assert!(learn(&sample(3), "b").starts_with("text\n"));
+    assert!(learn(&sample(0), "b").starts_with("text of 2 bytes\n"));
+    assert!(learn(&sample(1), "b").starts_with("text\n"));
 }
 
 #[test]
