@@ -118,6 +118,11 @@ pub struct AggregateCall {
 }
 
 impl AggregateCall {
+    /// A call over every row.
+    pub fn of(function: Aggregate, args: impl Into<Vec<Expr>>) -> Self {
+        Self { function, args: args.into(), distinct: false, filter: None }
+    }
+
     pub fn ty(&self) -> Type {
         use Aggregate as A;
         let first = self.args.first().map_or(Type::Null, |arg| arg.ty);

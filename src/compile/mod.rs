@@ -6,7 +6,7 @@ mod error;
 mod explain;
 mod jit;
 
-use weir_frontend::Bound;
+use weir_frontend::{Bound, EmitMode};
 use weir_ir::SourceId;
 use weir_runtime::source::Input;
 
@@ -99,6 +99,18 @@ impl Builder {
         self
     }
 
+    /// What is given of each result that changes, unless its query has an `EMIT`.
+    pub fn emit(mut self, mode: EmitMode) -> Self {
+        self.plan_settings.emit = Some(mode);
+        self
+    }
+
+    /// Says that the input will not end, so that a result which changes gives its changes.
+    pub fn followed(mut self) -> Self {
+        self.plan_settings.is_followed = true;
+        self
+    }
+
     /// Samples the inputs and plans the query. On a pipe this waits for the first line.
     ///
     /// ```
@@ -111,7 +123,8 @@ impl Builder {
     /// };
     /// assert_eq!(&sql[fault.span.range()], "levle");
     /// ```
-    pub fn prepare(self) -> Result<Query, Error> {
+    pub fn prepare(mut self) -> Result<Query, Error> {
+        self.plan_settings.parameters = self.options.parameters.clone().into_iter().collect();
         let mut settings = self.options.settings()?;
         let mut sources = Sources::new(self.inputs, &self.options, &settings.calendar);
         let bound = weir_frontend::bind(&self.sql, &mut sources, &self.plan_settings);

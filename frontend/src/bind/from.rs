@@ -2,155 +2,113 @@
 
 use weir_ir::Operation;
 
-use super::relation::Relation;
+use super::relation::{Relation, Table};
 use super::script::{Definition, Entry};
-use super::{Binder, names, refuse_unsupported, unsupported};
-use crate::ast::{self, ExprKind, Ident, RelationKind};
+use super::window::Kind;
+use super::{Binder, names, unsupported};
+use crate::ast::{self, Ident, RelationKind, Select};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
-impl<'a> Binder<'a> {
-    pub(super) fn from(&mut self, from: Option<&'a ast::From>) -> Result<Box<Relation>> {
+impl Binder<'_> {
+    /// `select` is the one whose `FROM` this is.
+    pub(super) fn from(&mut self, from: Option<&ast::From>, select: Option<&Select>) -> Result<Box<Relation>> {
         match from {
             None => Ok(Relation::new(Operation::Single)),
-            Some(from) if from.joins.is_empty() => self.relation(&from.first),
-            Some(from) => Err(unsupported("a join", from.joins[0].kind.span)),
+            Some(from) if !from.joins.is_empty() => self.joins(from, select),
+            Some(from) => match &from.first.over {
+                None => self.relation(&from.first),
+                Some(over) => Err(Diagnostic::new("OVER after a table is for a side of a join", over.span)
+                    .with_help("put it after an aggregate, as in SUM(x) OVER (...)")),
+            },
         }
     }
 
-    pub(super) fn relation(&mut self, written: &'a ast::Relation) -> Result<Box<Relation>> {
+    pub(super) fn relation(&mut self, written: &ast::Relation) -> Result<Box<Relation>> {
+        let span = written.span;
         let relation = match &written.kind {
             RelationKind::Query(query) => self.query(query),
             RelationKind::Name(name) => self.named(name),
-            RelationKind::Path(path) => self.scan_path(path, written.span),
+            RelationKind::Path(path) => self.scan_path(path, span),
+            RelationKind::Parameter(name) => self.scan_parameter(name, span),
+            RelationKind::Function { call, ordinality } if call.name.is("unnest") => return self.lone_elements(call, *ordinality, written),
             RelationKind::Function { call, .. } => self.table_function(call),
-            RelationKind::Joined(from) => self.from(Some(from)),
-            RelationKind::Parameter(_) => Err(unsupported("a parameter in FROM", written.span)),
-            RelationKind::Match(..) => Err(unsupported("MATCH_RECOGNIZE", written.span)),
+            RelationKind::Joined(from) => self.from(Some(from), None),
+            RelationKind::Match(input, clause) => self.matches(input, clause, span),
         };
         self.aliased(relation?, written)
     }
 
-    fn aliased(
-        &mut self,
-        mut relation: Box<Relation>,
-        written: &ast::Relation,
-    ) -> Result<Box<Relation>> {
-        refuse_unsupported(&[
-            (
-                "OVER on a relation",
-                written.over.as_ref().map(|over| over.span),
-            ),
-            (
-                "FOR SYSTEM_TIME AS OF",
-                written.as_of.as_ref().map(|time| time.span),
-            ),
-        ])?;
+    fn scan_parameter(&mut self, name: &str, span: Span) -> Result<Box<Relation>> {
+        let path = self.parameter(name, span)?.to_owned();
+        self.scan_path(&path, span)
+    }
+
+    fn lone_elements(&mut self, call: &ast::Call, ordinality: bool, written: &ast::Relation) -> Result<Box<Relation>> {
+        let mut relation = Relation::new(Operation::Single);
+        relation.table = self.elements(&mut relation, call, ordinality, written.alias.as_ref(), false)?;
+        Ok(relation)
+    }
+
+    fn table_function(&mut self, call: &ast::Call) -> Result<Box<Relation>> {
+        match Kind::named(&call.name.text) {
+            Some(kind) => self.window_table(kind, call),
+            None => Err(unsupported(&format!("{} in FROM", call.name.text.to_uppercase()), call.name.span)),
+        }
+    }
+
+    fn matches(&mut self, input: &ast::Relation, clause: &ast::MatchRecognize, span: Span) -> Result<Box<Relation>> {
+        let mut input = self.relation(input)?;
+        self.assign_windows(&mut input)?;
+        self.end_changes(&mut input, "MATCH_RECOGNIZE", span)?;
+        self.match_recognize(input, clause, span)
+    }
+
+    fn aliased(&mut self, mut relation: Box<Relation>, written: &ast::Relation) -> Result<Box<Relation>> {
         match &written.alias {
-            Some(alias) => self.renamed(relation, &alias.name, &alias.columns),
-            None if matches!(written.kind, RelationKind::Query(_)) => {
-                relation.table.name = None;
-                Ok(relation)
+            Some(alias) => {
+                if !relation.joined.is_empty() {
+                    let columns = self.all_columns(&mut relation, alias.name.span)?;
+                    self.project(columns, None, &mut relation);
+                }
+                self.rename(&mut relation.table, &alias.name, &alias.columns)?;
             }
-            None => Ok(relation),
+            None if matches!(written.kind, RelationKind::Query(_)) => relation.table.name = None,
+            None => {}
         }
+        Ok(relation)
     }
 
-    fn named(&mut self, name: &Ident) -> Result<Box<Relation>> {
-        match self.definitions.get(name)? {
-            Some(Entry {
-                definition: Definition::View { columns, query },
-                outer,
-                ..
-            }) => {
-                let here = std::mem::replace(&mut self.definitions.visible, outer);
-                let relation = self.query(query)?;
-                self.definitions.visible = here;
-                self.renamed(relation, name, columns)
-            }
-            entry => self.scan_named(name, entry),
-        }
+    /// What `name` stands for, bound among the names that preceded its definition.
+    pub(super) fn named(&mut self, name: &Ident) -> Result<Box<Relation>> {
+        let Some(Entry { name: defined, definition, outer }) = self.definitions.get(name)? else {
+            return self.undeclared(name);
+        };
+        let here = std::mem::replace(&mut self.definitions.visible, outer);
+        let (mut relation, columns) = match &*definition {
+            Definition::View { columns, query } => (self.query(query)?, &columns[..]),
+            Definition::Window(window) => (self.nested(name.span, |binder| binder.named_window(window))?, &[][..]),
+            Definition::Source(source) => (self.nested(name.span, |binder| binder.declared_source(&defined, source))?, &[][..]),
+        };
+        self.definitions.visible = here;
+        self.rename(&mut relation.table, name, columns)?;
+        Ok(relation)
     }
 
-    /// Names a relation, and the first of its columns.
-    fn renamed(
-        &mut self,
-        mut relation: Box<Relation>,
-        name: &Ident,
-        columns: &[Ident],
-    ) -> Result<Box<Relation>> {
-        let table = &mut relation.table;
+    /// Names a table, and the first of its columns.
+    pub(super) fn rename(&mut self, table: &mut Table, name: &Ident, columns: &[Ident]) -> Result<()> {
         table.name = Some(name.text.clone());
         if columns.is_empty() {
-            return Ok(relation);
+            return Ok(());
         }
         self.list_fields(table, name.span)?;
         if let Some(extra) = columns.get(table.columns.len()) {
-            let message = format!(
-                "`{}` has no column for this name: it has {}",
-                name.text,
-                table.columns.len()
-            );
+            let message = format!("`{}` has no column for this name: it has {}", name.text, table.columns.len());
             return Err(Diagnostic::new(message, extra.span));
         }
         for (column, name) in table.columns.iter_mut().zip(columns) {
             column.name.clone_from(&name.text);
         }
-        names::make_unique(
-            table
-                .columns
-                .iter_mut()
-                .map(|column| &mut column.name)
-                .collect(),
-        );
-        Ok(relation)
+        names::make_unique(table.columns.iter_mut().map(|column| &mut column.name).collect());
+        Ok(())
     }
-
-    fn table_function(&mut self, call: &'a ast::Call) -> Result<Box<Relation>> {
-        if !call.name.is("tumble") {
-            let what = format!("{} in FROM", call.name.text.to_uppercase());
-            return Err(unsupported(&what, call.name.span));
-        }
-        let (table, time, width) =
-            tumble_arguments(call).ok_or_else(|| tumble_usage(call.name.span))?;
-        let mut relation = match &table.kind {
-            ExprKind::Table(name) | ExprKind::Name(name) => self.named(name),
-            ExprKind::Text(path) => self.scan_path(path, table.span),
-            ExprKind::Subquery(query) => self.query(query),
-            _ => Err(tumble_usage(table.span)),
-        }?;
-        self.add_window_columns(&mut relation, time, width)?;
-        Ok(relation)
-    }
-}
-
-/// The table, the time and the width of Flink's `TUMBLE(TABLE s, DESCRIPTOR(ts), width)`.
-fn tumble_arguments(call: &ast::Call) -> Option<(&ast::Expr, &ast::Expr, &ast::Expr)> {
-    let argument = |index: usize, name| {
-        let by_name = call
-            .arguments
-            .iter()
-            .find_map(|argument| match &argument.kind {
-                ExprKind::Named(written, value) if written.is(name) => Some(&**value),
-                _ => None,
-            });
-        by_name
-            .or(call.arguments.get(index))
-            .filter(|_| call.arguments.len() == 3)
-    };
-    let time = argument(1, "timecol")?;
-    let time = match &time.kind {
-        ExprKind::Call(inner) if inner.name.is("descriptor") && inner.arguments.len() == 1 => {
-            &inner.arguments[0]
-        }
-        _ => time,
-    };
-    Some((argument(0, "data")?, time, argument(2, "size")?))
-}
-
-fn tumble_usage(span: Span) -> Diagnostic {
-    Diagnostic::new(
-        "TUMBLE in FROM takes a table, a time column and a width",
-        span,
-    )
-    .with_help("write TABLE(TUMBLE(TABLE logs, DESCRIPTOR(ts), INTERVAL '1' MINUTE))")
 }

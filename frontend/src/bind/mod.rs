@@ -2,24 +2,33 @@
 //! written out.
 //!
 //! - [`script`] reads the statements, and keeps what they define.
-//! - [`query`], [`from`] and [`select`] turn a query into a [`relation`], clause by clause.
+//! - [`query`], [`from`], [`select`], [`set`] and [`sort`] turn a query into a [`relation`].
 //! - [`source`] and [`scan`] open inputs, and read a field from one when a name first needs it.
 //! - [`block`] binds the expressions of one `SELECT`: names, aggregates and grouping.
 //! - [`value`] holds the typing rules, and knows nothing of names or clauses.
+//! - [`window`], [`join`], [`pattern`] and [`change`] choose the streaming operators, from what
+//!   is known of their inputs' [`clock`] and of whether those change.
 //!
-//! The binder makes no attempt at a good plan. That is the job of the passes.
+//! Beyond that choice the binder makes no attempt at a good plan. That is the job of the passes.
 
 mod block;
 mod catalog;
+mod change;
+mod clock;
 mod from;
+mod join;
 mod names;
+mod pattern;
 mod query;
 mod relation;
 mod scan;
 mod script;
 mod select;
+mod set;
+mod sort;
 mod source;
 mod value;
+mod window;
 
 use weir_ir::{ColumnId, Expr, MAX_NESTING, Plan, SourceId};
 
@@ -37,6 +46,21 @@ pub struct Settings {
     pub since: Option<String>,
     /// Keeps the rows before this time.
     pub until: Option<String>,
+    /// The mode of each query that has no `EMIT`. By default the query and its input decide.
+    pub emit: Option<EmitMode>,
+    /// The input does not end, as when files are followed.
+    pub is_followed: bool,
+    /// The text of each `$name`. It is used only where the plan depends on it, as in `LIMIT`.
+    pub parameters: Vec<(String, String)>,
+}
+
+/// What is printed of a result that changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EmitMode {
+    /// The table at the end of input.
+    Final,
+    /// Each change.
+    Changes,
 }
 
 /// What a script asks for.
@@ -60,6 +84,9 @@ pub fn bind(sql: &str, catalog: &mut dyn Catalog, settings: &Settings) -> Result
         plan: Plan::default(),
         definitions: script::Definitions::default(),
         inputs: scan::Inputs::default(),
+        demand: change::Demand::default(),
+ cues: change::Cues::default(),
+ enclosing: Vec::new(),
         depth: 0,
         budget: SPARE_BUDGET + 4 * sql.len(),
     };
@@ -74,8 +101,12 @@ struct Binder<'a> {
     catalog: &'a mut dyn Catalog,
     settings: &'a Settings,
     plan: Plan,
-    definitions: script::Definitions<'a>,
+    definitions: script::Definitions,
     inputs: scan::Inputs,
+    demand: change::Demand,
+    cues: change::Cues,
+    /// The tables that the next query to be bound can read, if it is a subquery in an expression.
+    enclosing: Vec<relation::Table>,
     /// The parser limits nesting as written. Views and aliases nest further as they are expanded.
     depth: usize,
     /// The nodes still to spare. Views, aliases and `NULLIF` can double a query at every level.
@@ -92,6 +123,13 @@ impl Binder<'_> {
         self.spend(1, span)
     }
 
+    fn nested<T>(&mut self, span: Span, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.descend(span)?;
+        let bound = bind(self);
+        self.depth -= 1;
+        bound
+    }
+
     fn spend(&mut self, nodes: usize, span: Span) -> Result<()> {
         self.budget = self.budget.checked_sub(nodes).ok_or_else(|| {
             Diagnostic::new(
@@ -101,6 +139,18 @@ impl Binder<'_> {
             .with_help("compute what is repeated once, in a subquery")
         })?;
         Ok(())
+    }
+
+    fn read_all(&self, columns: &[ColumnId]) -> Vec<Expr> {
+        columns.iter().map(|column| self.plan.read(*column)).collect()
+    }
+
+    /// A column of `relation` that holds `value`.
+    fn compute(&mut self, relation: &mut relation::Relation, name: &str, value: Expr) -> ColumnId {
+        let mut definitions = Vec::new();
+        let column = self.column_for(name, value, &mut definitions);
+        relation.define(definitions);
+        column
     }
 
     /// A column that holds `value`: the one it reads, or a new one added to `definitions`.
@@ -121,12 +171,4 @@ impl Binder<'_> {
 /// For what parses, and has no operator to run it.
 fn unsupported(what: &str, span: Span) -> Diagnostic {
     Diagnostic::new(format!("{what} is not supported yet"), span)
-}
-
-/// Refuses the first of `features` that is present.
-fn refuse_unsupported(features: &[(&str, Option<Span>)]) -> Result<()> {
-    let first = features
-        .iter()
-        .find_map(|(what, span)| Some(unsupported(what, (*span)?)));
-    first.map_or(Ok(()), Err)
 }

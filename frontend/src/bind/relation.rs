@@ -2,9 +2,12 @@
 
 use weir_ir::{ColumnId, Expr, MAX_NESTING, Node, Operation};
 
+use super::change::Changing;
+use super::clock::Clock;
 use super::scan::ScanId;
 use super::value::Typed;
-use crate::diagnostic::{Diagnostic, Result, Span};
+use super::window::InputWindow;
+use crate::diagnostic::{Result, Span};
 use crate::syntax::too_deep;
 
 /// The tallest plan: the passes recurse over it.
@@ -14,22 +17,43 @@ const MAX_HEIGHT: usize = 2 * MAX_NESTING;
 pub struct Relation {
     pub node: Node,
     height: usize,
+    /// After a join, only the columns that `USING` has merged.
     pub table: Table,
+    /// The tables of a join, until a `SELECT` has chosen from them.
+    pub joined: Vec<Table>,
     pub clock: Option<Clock>,
-    /// The clause that makes later input take back rows already given, if one does.
-    pub changes: Option<Span>,
-    /// The query asks for changes, not for the final table.
-    pub wants_changes: bool,
+    /// Present if later input can take back rows.
+    pub changing: Option<Changing>,
+    /// The rows are reference data, which is all there before a stream starts.
+    pub is_lookup: bool,
+    /// The window that `FROM` has put the rows in.
+    pub window: Option<InputWindow>,
+    /// The start and the end of each row's window, if the rows are those of a windowed `GROUP BY`.
+    pub bounds: Option<[Expr; 2]>,
+    /// The terms of a subquery's `WHERE` that read the enclosing query. They are not applied yet.
+    pub correlation: Vec<Correlated>,
+}
+
+pub struct Correlated {
+    pub term: Expr,
+    /// If it equates a value of the subquery with one of the enclosing query: which is the first.
+    pub own_side: Option<usize>,
 }
 
 /// The names that a relation offers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Table {
     /// What qualifies the columns: an alias, or the source's name.
     pub name: Option<String>,
     pub columns: Vec<Column>,
+    /// Columns that `*` leaves out, and that any other of the same name hides.
+    pub hidden: Vec<Column>,
     /// The scan whose fields are columns too.
     pub fields: Option<Fields>,
+    /// The columns that `USING` has merged, which are now found here only with the table's name.
+    pub merged: Vec<String>,
+    /// The table's own `ROWTIME`, once it is a side of a join.
+    pub time: Option<ColumnId>,
 }
 
 #[derive(Clone)]
@@ -38,8 +62,14 @@ pub struct Column {
     pub value: Typed,
 }
 
+impl Column {
+    pub fn new(name: impl Into<String>, value: Typed) -> Self {
+        Self { name: name.into(), value }
+    }
+}
+
 /// Access to a scan's fields. Columns pass through a plan unlisted, so a field can be added to the
-/// scan from any height, as long as no aggregate lies between.
+/// scan from any height, as long as no aggregate or union lies between.
 #[derive(Clone)]
 pub struct Fields {
     pub scan: ScanId,
@@ -49,32 +79,33 @@ pub struct Fields {
     pub excluded: Vec<String>,
 }
 
-/// A relation's event time.
-#[derive(Clone)]
-pub struct Clock {
-    pub column: ColumnId,
-    /// The column from which the time was taken, if it was one: `ts` for most sources.
-    pub origin: Option<ColumnId>,
-    /// The query has read the time, so its rows are to come out in that order.
-    pub read: bool,
-    /// The rows are in the order in which they are to come out.
-    pub ordered: bool,
-}
-
 impl Relation {
     pub fn new(leaf: Operation) -> Box<Self> {
         Box::new(Self {
+            is_lookup: leaf == Operation::Single,
             node: Node::leaf(leaf),
             height: 0,
             table: Table::default(),
+            joined: Vec::new(),
             clock: None,
-            changes: None,
-            wants_changes: false,
+            changing: None,
+            window: None,
+            bounds: None,
+            correlation: Vec::new(),
         })
     }
 
     pub fn push(&mut self, operation: Operation) {
+        self.combine(operation, []);
+    }
+
+    /// Adds a node whose first input is this relation.
+    pub fn combine<'r>(&mut self, operation: Operation, others: impl IntoIterator<Item = &'r mut Self>) {
         self.node = self.node.take().then(operation);
+        for other in others {
+            self.height = self.height.max(other.height);
+            self.node.inputs.push(other.node.take());
+        }
         self.height += 1;
     }
 
@@ -84,16 +115,14 @@ impl Relation {
         }
     }
 
-    /// The column of event time, for an expression at `span` that needs it.
-    pub fn time(&self, span: Span) -> Result<ColumnId> {
-        self.clock
-            .as_ref()
-            .map(|clock| clock.column)
-            .ok_or_else(|| {
-                Diagnostic::new("these rows have no event time", span).with_help(
-                    "name one with --time, WITH (time = '...'), or `... AS ROWTIME` in a subquery",
-                )
-            })
+    pub fn filter(&mut self, terms: Vec<Expr>) {
+        if !terms.is_empty() {
+            self.push(Operation::Filter(Expr::all(terms)));
+        }
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Table> + Clone {
+        std::iter::once(&self.table).chain(&self.joined)
     }
 
     pub fn check_height(&self, span: Span) -> Result<()> {
@@ -101,19 +130,6 @@ impl Relation {
             Err(too_deep(span))
         } else {
             Ok(())
-        }
-    }
-
-    /// Puts the rows in order of time, if the query has used time and nothing has ordered them.
-    pub fn order_by_time(&mut self) {
-        if let Some(clock) = self
-            .clock
-            .as_mut()
-            .filter(|clock| clock.read && !clock.ordered)
-        {
-            clock.ordered = true;
-            let time = clock.column;
-            self.push(Operation::Reorder { time });
         }
     }
 }

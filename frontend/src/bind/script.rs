@@ -1,6 +1,8 @@
 //! Statements, and the names that they define.
 
-use weir_ir::Plan;
+use std::rc::Rc;
+
+use weir_ir::{Output, OutputColumn, Plan};
 
 use super::names::choose;
 use super::relation::Relation;
@@ -9,21 +11,18 @@ use super::{Binder, Bound, unsupported};
 use crate::ast::{self, Described, Ident, Spanned, Statement};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
-/// What a name in `FROM` can stand for.
-#[derive(Clone, Copy)]
-pub enum Definition<'a> {
-    /// A view or an item of `WITH`. It is bound at each use, among the names that preceded it.
-    View {
-        columns: &'a [Ident],
-        query: &'a ast::Query,
-    },
-    Source(&'a ast::SourceDefinition),
+/// What a name in `FROM` can stand for. It is bound at each use, among the names before it.
+pub enum Definition {
+    /// A view or an item of `WITH`.
+    View { columns: Vec<Ident>, query: Box<ast::Query> },
+    Source(Declaration),
+    Window(Box<ast::WindowDefinition>),
 }
 
-#[derive(Clone, Copy)]
-pub struct Entry<'a> {
-    pub name: &'a Ident,
-    pub definition: Definition<'a>,
+#[derive(Clone)]
+pub struct Entry {
+    pub name: Ident,
+    pub definition: Rc<Definition>,
     /// What was visible where the name was defined.
     pub outer: Visible,
 }
@@ -33,48 +32,35 @@ pub struct Entry<'a> {
 pub struct Visible(Option<usize>);
 
 #[derive(Default)]
-pub struct Definitions<'a> {
-    entries: Vec<Entry<'a>>,
+pub struct Definitions {
+    entries: Vec<Entry>,
     pub visible: Visible,
 }
 
-impl<'a> Definitions<'a> {
-    fn define(&mut self, name: &'a Ident, definition: Definition<'a>) {
-        self.entries.push(Entry {
-            name,
-            definition,
-            outer: self.visible,
-        });
+impl Definitions {
+    pub fn define(&mut self, name: &Ident, definition: Definition) {
+        self.entries.push(Entry { name: name.clone(), definition: definition.into(), outer: self.visible });
         self.visible = Visible(Some(self.entries.len() - 1));
     }
 
-    pub fn define_views(&mut self, views: &'a [ast::View]) {
-        for ast::View {
-            name,
-            columns,
-            query,
-        } in views
-        {
-            self.define(name, Definition::View { columns, query });
+    pub fn define_views(&mut self, views: &[ast::View]) {
+        for ast::View { name, columns, query } in views.iter().cloned() {
+            self.define(&name, Definition::View { columns, query });
         }
     }
 
     /// Newest first.
-    fn visible(&self) -> impl Iterator<Item = Entry<'a>> {
-        let entry = |visible: Visible| Some(self.entries[visible.0?]);
+    fn visible(&self) -> impl Iterator<Item = &Entry> {
+        let entry = |visible: Visible| Some(&self.entries[visible.0?]);
         std::iter::successors(entry(self.visible), move |newer| entry(newer.outer))
     }
 
-    pub fn get(&self, name: &Ident) -> Result<Option<Entry<'a>>> {
-        choose(
-            &name.text,
-            name.span,
-            self.visible()
-                .map(|entry| (entry.name.text.as_str(), entry)),
-        )
+    pub fn get(&self, name: &Ident) -> Result<Option<Entry>> {
+        let entries = self.visible().map(|entry| (entry.name.text.as_str(), entry));
+        Ok(choose(&name.text, name.span, entries)?.cloned())
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.visible().map(|entry| entry.name.text.as_str())
     }
 }
@@ -82,8 +68,8 @@ impl<'a> Definitions<'a> {
 /// Makes a script's result of its finished plan.
 type Request = Box<dyn FnOnce(Plan) -> Bound>;
 
-impl<'a> Binder<'a> {
-    pub(super) fn script(mut self, statements: &'a [Spanned<Statement>]) -> Result<Bound> {
+impl Binder<'_> {
+    pub(super) fn script(mut self, statements: &[Spanned<Statement>]) -> Result<Bound> {
         let mut request = None;
         for statement in statements {
             if let Some(new) = self.statement(statement)?
@@ -100,11 +86,11 @@ impl<'a> Binder<'a> {
         Ok(request(self.plan))
     }
 
-    fn statement(&mut self, statement: &'a Spanned<Statement>) -> Result<Option<Request>> {
+    fn statement(&mut self, statement: &Spanned<Statement>) -> Result<Option<Request>> {
         let refuse = |what| Err(unsupported(what, statement.span));
         match &statement.node {
             Statement::Query(query) => {
-                let relation = self.query(query)?;
+                let relation = self.result(|binder| binder.query(query))?;
                 self.request(relation, Bound::Query)
             }
             Statement::Explain(inner) => {
@@ -130,40 +116,57 @@ impl<'a> Binder<'a> {
         relation: Box<Relation>,
         bound: fn(Plan) -> Bound,
     ) -> Result<Option<Request>> {
-        self.output(relation)?;
+        self.output(relation);
         Ok(Some(Box::new(bound)))
     }
 
-    fn describe(&mut self, described: &'a Described) -> Result<Option<Request>> {
+    /// Makes `relation` a result of the script.
+    fn output(&mut self, mut relation: Box<Relation>) {
+        relation.order_by_time();
+        let computed = self.compute_columns(&mut relation);
+        let named = relation.table.columns.iter().zip(&computed);
+        let mut columns: Vec<_> = named.map(|(column, id)| OutputColumn { name: column.name.clone(), column: *id, spread: false }).collect();
+        if let Some(column) = relation.table.fields.as_ref().and_then(|fields| self.late_fields(fields, &computed)) {
+            let mut name = "_rest".to_owned();
+            while columns.iter().any(|column| column.name == name) {
+                name.push('_');
+            }
+            columns.push(OutputColumn { name, column, spread: true });
+        }
+        self.plan.outputs.push(Output { target: None, autocreate: false, node: relation.node, columns });
+    }
+
+    fn describe(&mut self, described: &Described) -> Result<Option<Request>> {
         let relation = match described {
-            Described::Query(query) => self.query(query)?,
+            Described::Query(query) => self.result(|binder| binder.query(query))?,
             Described::Source(source) => {
                 if let Some(declaration) = self.declaration_of(source)? {
                     let id = self.open(&declaration)?;
                     return Ok(Some(Box::new(move |plan| Bound::Describe(plan, id))));
                 }
-                self.relation(source)?
+                let mut relation = self.relation(source)?;
+ self.list_fields(&mut relation.table, source.span)?;
+ relation
             }
         };
         self.request(relation, Bound::DescribeQuery)
     }
 
-    fn create(&mut self, create: &'a ast::Create, span: Span) -> Result<()> {
+    fn create(&mut self, create: &ast::Create, span: Span) -> Result<()> {
         let name = &create.name;
         let definition = match &create.definition {
-            ast::Definition::View { columns, query } => Definition::View { columns, query },
+            ast::Definition::View { columns, query } => Definition::View { columns: columns.clone(), query: query.clone() },
             ast::Definition::Source(source) => match &source.query {
                 Some(query) if source.elements.is_empty() && source.properties.is_empty() => {
                     Definition::View {
-                        columns: &[],
-                        query,
+                        columns: Vec::new(), query: query.clone(),
                     }
                 }
                 Some(_) => return Err(unsupported("AS SELECT with columns or options", span)),
-                None => Declaration::check(name, source).map(|()| Definition::Source(source))?,
+                None => Definition::Source(Declaration::read(name, source)?),
             },
             ast::Definition::Type(_) => return Err(unsupported("CREATE TYPE", span)),
-            ast::Definition::Window(_) => return Err(unsupported("CREATE WINDOW", span)),
+            ast::Definition::Window(window) => Definition::Window(window.clone()),
             ast::Definition::Pump(_) => return Err(unsupported("a pump or a CQ", span)),
             ast::Definition::Function(_) => {
                 return Err(unsupported("a user-defined function", span));

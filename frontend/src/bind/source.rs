@@ -4,8 +4,8 @@ use weir_ir::{CastMode, Comparison, Expr, Literal, Op, Operation, Source, Type};
 
 use super::block::Block;
 use super::names::same_ignoring_case;
-use super::relation::{Clock, Column, Fields, Relation};
-use super::script::{Definition, Entry};
+use super::relation::{Column, Fields, Relation};
+use super::script::Definition;
 use super::value::{Typed, type_named};
 use super::{Binder, unsupported};
 use crate::ast::{
@@ -15,17 +15,18 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::syntax::parse_expression;
 
 /// A source, with the parts of its declaration that are the binder's business and not the host's.
-#[derive(Default)]
-pub struct Declaration<'a> {
+#[derive(Clone, Default)]
+pub struct Declaration {
     pub source: Source,
     /// Where the host's complaints are shown.
     pub span: Span,
-    computed: Vec<(&'a Ident, &'a ast::Expr)>,
+    is_table: bool,
+    computed: Vec<(Ident, ast::Expr)>,
     /// The column or expression that is event time, and where it was named.
     time: Option<(String, Span)>,
 }
 
-impl<'a> Declaration<'a> {
+impl Declaration {
     fn inferred(name: &str, path: Option<&str>, span: Span) -> Self {
         let source = Source {
             name: name.to_owned(),
@@ -39,16 +40,12 @@ impl<'a> Declaration<'a> {
         }
     }
 
-    /// Finds the faults of a declaration, whether or not a query uses it.
-    pub fn check(name: &Ident, definition: &'a ast::SourceDefinition) -> Result<()> {
-        Self::read(name, definition).map(drop)
-    }
-
-    fn read(name: &Ident, definition: &'a ast::SourceDefinition) -> Result<Self> {
+    pub fn read(name: &Ident, definition: &ast::SourceDefinition) -> Result<Self> {
         if definition.kind == SourceKind::EventTable {
             return Err(unsupported("CREATE EVENTTABLE", name.span));
         }
         let mut declaration = Self::inferred(&name.text, None, name.span);
+        declaration.is_table = definition.kind == SourceKind::Table;
         for element in &definition.elements {
             declaration.add_element(element)?;
         }
@@ -67,7 +64,7 @@ impl<'a> Declaration<'a> {
         Ok(declaration)
     }
 
-    fn add_element(&mut self, element: &'a Element) -> Result<()> {
+    fn add_element(&mut self, element: &Element) -> Result<()> {
         match element {
             Element::Column {
                 name,
@@ -91,7 +88,7 @@ impl<'a> Declaration<'a> {
             }
             Element::Computed { name, expr } => {
                 self.check_new(name)?;
-                self.computed.push((name, expr));
+                self.computed.push((name.clone(), expr.clone()));
             }
             Element::PrimaryKey(key) => return Err(unsupported("a keyed table", key.span)),
             Element::Watermark { column, expr } => {
@@ -174,22 +171,22 @@ fn lateness(column: &Ident, watermark: &ast::Expr) -> Option<String> {
     }
 }
 
-impl<'a> Binder<'a> {
+impl Binder<'_> {
     /// The source that `relation` names, unless it is a view.
     pub(super) fn declaration_of(
         &self,
         relation: &ast::Relation,
-    ) -> Result<Option<Declaration<'a>>> {
+    ) -> Result<Option<Declaration>> {
         match &relation.kind {
             RelationKind::Path(path) => {
                 Ok(Some(Declaration::inferred(path, Some(path), relation.span)))
             }
             RelationKind::Name(name) => match self.definitions.get(name)? {
-                Some(Entry {
-                    definition: Definition::View { .. },
-                    ..
-                }) => Ok(None),
-                entry => declaration_named(name, entry).map(Some),
+                None => Ok(Some(Declaration::inferred(&name.text, None, name.span))),
+                Some(entry) => match &*entry.definition {
+                    Definition::Source(declaration) => Ok(Some(declaration.clone())),
+                    _ => Ok(None),
+                },
             },
             _ => Ok(None),
         }
@@ -207,16 +204,18 @@ impl<'a> Binder<'a> {
         )
     }
 
-    /// `entry` is the name's declaration. Without one, the host decides what the name reads.
-    pub(super) fn scan_named(
-        &mut self,
-        name: &Ident,
-        entry: Option<Entry<'a>>,
-    ) -> Result<Box<Relation>> {
-        self.scan(&declaration_named(name, entry)?, &name.text)
+    /// The host decides what the name reads.
+    pub(super) fn undeclared(&mut self, name: &Ident) -> Result<Box<Relation>> {
+        self.scan(&Declaration::inferred(&name.text, None, name.span), &name.text)
     }
 
-    fn scan(&mut self, declaration: &Declaration<'_>, name: &str) -> Result<Box<Relation>> {
+    pub(super) fn declared_source(&mut self, name: &Ident, declaration: &Declaration) -> Result<Box<Relation>> {
+        let mut relation = self.scan(declaration, &name.text)?;
+        relation.is_lookup = declaration.is_table;
+        Ok(relation)
+    }
+
+    fn scan(&mut self, declaration: &Declaration, name: &str) -> Result<Box<Relation>> {
         let (scan, leaf) = self.new_scan(declaration)?;
         let mut relation = Relation::new(leaf);
         relation.table.name = Some(name.to_owned());
@@ -285,39 +284,6 @@ impl<'a> Binder<'a> {
         self.cast(time, Type::Timestamp, CastMode::Strict)
     }
 
-    /// Makes `time` the relation's event time from here on.
-    pub(super) fn set_clock(&mut self, relation: &mut Relation, time: Typed) -> Result<()> {
-        let origin = time.expr.as_column();
-        if origin.is_some() && origin == relation.clock.as_ref().map(|clock| clock.column) {
-            return Ok(());
-        }
-        let value = self.cast(time, Type::Timestamp, CastMode::Strict)?.expr;
-        let origin = origin.or(value
-            .args
-            .first()
-            .and_then(Expr::as_column)
-            .filter(|_| matches!(value.op, Op::Cast(_))));
-        let column = self.plan.add_column("ROWTIME", Type::Timestamp);
-        relation.push(Operation::Clock { column, value });
-        relation.clock = Some(Clock {
-            column,
-            origin,
-            read: false,
-            ordered: false,
-        });
-        Ok(())
-    }
-
-    /// `ROWTIME`.
-    pub(super) fn read_time(&self, relation: &mut Relation, span: Span) -> Result<Typed> {
-        let time = self.plan.read(relation.time(span)?);
-        relation
-            .clock
-            .iter_mut()
-            .for_each(|clock| clock.read = true);
-        Ok(Typed::new(time, span))
-    }
-
     fn bound_time(
         &mut self,
         relation: &mut Relation,
@@ -340,17 +306,6 @@ impl<'a> Binder<'a> {
             Type::Boolean,
         )));
         Ok(())
-    }
-}
-
-fn declaration_named<'a>(name: &Ident, entry: Option<Entry<'a>>) -> Result<Declaration<'a>> {
-    match entry {
-        Some(Entry {
-            name,
-            definition: Definition::Source(definition),
-            ..
-        }) => Declaration::read(name, definition),
-        _ => Ok(Declaration::inferred(&name.text, None, name.span)),
     }
 }
 

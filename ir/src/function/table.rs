@@ -65,6 +65,8 @@ functions! {
         Order ["order"] (a: Any, b: Any) -> BigInt, "-1, 0 or 1, in the total order of sorting.";
         GroupKey ["group_key"] (x: Any) -> Any, "The one spelling of all the numbers equal to `x`.";
         JoinKey ["join_key"] (x: Any) -> Any, "The number that text spells. Any other value is unchanged.";
+        Ensure ["ensure"] (condition: Boolean, reason: Text) -> Boolean,
+            "True, or else the row is rejected for `reason`.";
         KeyHash ["key_hash"] (x: Any) -> BigInt, { optional: 1, variadic: true, nulls: Nulls::Accept }
             "The hash of canonical keys, as tables use it. It is always emitted inline.";
         ToBoolean ["to_boolean"] (x: Any) -> Boolean, "A cast.";

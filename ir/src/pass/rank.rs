@@ -1,7 +1,7 @@
 //! Turns a filter on `ROW_NUMBER` into a limit on the sort below it, so that a top-N per group
 //! holds only N rows of each.
 
-use crate::{Analytic, ColumnId, Comparison, Expr, Literal, Node, Op, Operation, Plan};
+use crate::{Analytic, Change, ColumnId, Comparison, Expr, Literal, Node, Op, Operation, Plan};
 
 pub fn limit_ranks(plan: &mut Plan) {
     for output in &mut plan.outputs {
@@ -11,7 +11,7 @@ pub fn limit_ranks(plan: &mut Plan) {
 
 /// `bounds` are the greatest values that the filters just above let columns have.
 fn visit(node: &mut Node, bounds: &mut Vec<(ColumnId, u64)>) {
-    match &node.operation {
+    match &mut node.operation {
         Operation::Filter(predicate) => {
             bounds.extend(predicate.clone().into_conjuncts().iter().filter_map(bound))
         }
@@ -33,6 +33,10 @@ fn visit(node: &mut Node, bounds: &mut Vec<(ColumnId, u64)>) {
                 (sort.limit, sort.partition) = (Some(most), over.partition.clone());
             }
             bounds.clear();
+        }
+        Operation::Change(Change::Top { rank, count, .. }) => {
+            let own = bounds.drain(..).filter(|bound| Some(bound.0) == *rank);
+            *count = own.fold(*count, |count, bound| count.min(bound.1));
         }
         _ => bounds.clear(),
     }

@@ -68,6 +68,7 @@ pub fn implementation(function: Function) -> Implementation {
         F::ToInterval => |call| cast::cast(call, Type::Interval),
         F::ToJson => |call| cast::cast(call, Type::Json),
         F::InferTimestamp => cast::infer_timestamp,
+        F::Ensure => general::ensure,
         F::InferNumber => cast::infer_number,
         F::DateTruncEnd => |call| time::truncate(call, Periods::end),
         F::TimeBucketEnd => |call| time::bucket(call, Periods::end),

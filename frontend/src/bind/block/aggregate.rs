@@ -65,31 +65,25 @@ impl Block<'_, '_> {
         if let Some(clause) = outer.bans_aggregates {
             return Err(misplaced(clause, span));
         }
-        check_order(spelling.function(), call)?;
         self.place = Place {
             bans_aggregates: Some("another aggregate"),
             prefers_aliases: false,
             ..outer
         };
-        // `PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY x)` is `PERCENTILE_CONT(x, 0.5)`.
-        let arguments = self.exprs(
-            call.within_group
-                .iter()
-                .map(|key| &key.expr)
-                .chain(&call.arguments),
-        )?;
-        let filters = self.exprs(&call.filter)?;
+        let (bound, guess) = self.bind_aggregate(spelling, call)?;
         self.place = outer;
-        let (bound, guess) = self.type_aggregate(spelling, call, arguments, filters)?;
-        let column = self.add_aggregate(bound, span);
-        Ok(if column.ty == Type::Any {
-            Typed::guessed(column, guess, span)
-        } else {
-            Typed::new(column, span)
-        })
+        Ok(Typed::like(self.add_aggregate(bound, span), guess, span))
     }
 
-    /// The typed call, and the guess for its first argument.
+    /// The call over its bound arguments, and the guess for the first of those.
+    pub fn bind_aggregate(&mut self, spelling: Spelling, call: &ast::Call) -> Result<(AggregateCall, Guess)> {
+        check_order(spelling.function(), call)?;
+        // `PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY x)` is `PERCENTILE_CONT(x, 0.5)`.
+        let arguments = self.exprs(call.within_group.iter().map(|key| &key.expr).chain(&call.arguments))?;
+        let filters = self.exprs(&call.filter)?;
+        self.type_aggregate(spelling, call, arguments, filters)
+    }
+
     fn type_aggregate(
         &mut self,
         spelling: Spelling,

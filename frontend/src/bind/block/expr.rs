@@ -4,16 +4,20 @@
 
 use weir_ir::{CastMode, Expr, Literal, Op, Type};
 
-use super::Block;
+use super::{Block, Dialect};
+use crate::bind::window::Kind;
 use crate::ast::{self, BinaryOp, ExprKind, Ident, LikeOp, TypeName, UnaryOp};
 use crate::bind::unsupported;
 use crate::bind::value::{Typed, type_named};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 impl Block<'_, '_> {
-    pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Typed> {
+    pub fn expr(&mut self, expr: &ast::Expr) -> Result<Typed> {
         self.binder.descend(expr.span)?;
-        let mut value = self.dispatch(expr);
+        let mut value = match self.dialect {
+            Some(dialect) => self.in_dialect(dialect, expr),
+            None => self.dispatch(expr),
+        };
         self.binder.depth -= 1;
         if let Ok(value) = &mut value {
             value.span = expr.span;
@@ -21,7 +25,7 @@ impl Block<'_, '_> {
         value
     }
 
-    pub(super) fn exprs<'e>(
+    pub fn exprs<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e ast::Expr>,
     ) -> Result<Vec<Typed>> {
@@ -30,6 +34,10 @@ impl Block<'_, '_> {
             values.push(self.expr(expr)?);
         }
         Ok(values)
+    }
+
+    fn in_dialect(&mut self, dialect: &dyn Dialect, expr: &ast::Expr) -> Result<Typed> {
+        dialect.bind(self, expr)?.map_or_else(|| self.dispatch(expr), Ok)
     }
 
     fn dispatch(&mut self, expr: &ast::Expr) -> Result<Typed> {
@@ -59,21 +67,26 @@ impl Block<'_, '_> {
             ExprKind::Cast { value, to, lenient } => self.cast(value, to, *lenient),
             ExprKind::Interval { amount, unit } => self.interval(amount, unit.as_ref()),
             ExprKind::Array(items) => self.array(items, span),
+            ExprKind::Exists(_) | ExprKind::InQuery(..) | ExprKind::Subquery(_) => self.subquery_value(expr),
+            ExprKind::Parameter(name) if self.fixes_parameters => self.binder.fixed_parameter(name, span),
             leaf => bind_leaf(leaf, span),
         }
     }
 
     fn call(&mut self, call: &ast::Call, span: Span) -> Result<Typed> {
         if let Some(over) = &call.over {
-            return Err(unsupported("OVER", over.span));
+            return self.over(call, over, span);
         }
         let name = call.name.text.to_lowercase();
         if let Some(function) = super::aggregate::Spelling::named(&name) {
             return self.aggregate_call(function, call, span);
         }
         check_scalar_call(call)?;
-        if super::window::is_window_function(&name) {
-            return self.window_call(&name, call, span);
+        if let Some(kind) = Kind::of_function(&name) {
+            return self.window_call(kind, call, span);
+        }
+        if name == "unnest" {
+            return self.element(call, span);
         }
         let arguments = self.exprs(&call.arguments)?;
         self.binder.call_named(&call.name, arguments, span)
@@ -183,14 +196,12 @@ fn bind_leaf(kind: &ExprKind, span: Span) -> Result<Typed> {
             Expr::new(Op::Parameter(name.clone()), [], Type::Any),
             span,
         )),
-        ExprKind::Row(_) => refuse("a row of values"),
-
         ExprKind::Named(..) => refuse("a named argument"),
         ExprKind::Table(_) => Err(Diagnostic::new(
             "only a function in FROM takes a table",
             span,
         )),
-        _ => refuse("a subquery in an expression"),
+        _ => refuse("a row of values"),
     }
 }
 

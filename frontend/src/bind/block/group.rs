@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use weir_ir::{AggregateCall, ColumnId, Expr, Operation};
+use weir_ir::{Aggregate, AggregateCall, ColumnId, Expr};
 
 use super::Block;
 use super::items::{Item, ordinal};
-use super::window::{Window, is_tumble};
+use super::window::as_window;
 use crate::ast::{self, ExprKind, GroupBy, Select};
-use crate::bind::relation::{Clock, Column};
+use crate::bind::relation::Column;
+use crate::bind::window::{Groups, InputWindow, Window, no_empty_windows};
 use crate::bind::select::Projection;
 use crate::bind::value::Typed;
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -17,8 +18,7 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 pub struct Grouping {
     /// The first thing that makes the block group, if anything does.
     pub span: Option<Span>,
-    keys: Vec<(ColumnId, Expr)>,
-    aggregates: Vec<(ColumnId, AggregateCall)>,
+    groups: Groups,
     aggregate_columns: HashMap<AggregateCall, ColumnId>,
     pub window: Option<Window>,
     /// Each expression over a row that is the same for its whole group, and its value there.
@@ -32,6 +32,15 @@ pub struct Grouping {
 impl Grouping {
     pub fn has_key(&self, expr: &Expr) -> bool {
         self.constants.contains_key(expr)
+    }
+
+    /// Notes that `value` is computed after the grouping, so needs no rewriting.
+    pub fn admit(&mut self, value: &Expr) {
+        self.outputs.extend(value.columns());
+    }
+
+    fn is_of_group(&self, value: &Expr) -> bool {
+        value.columns().any(|column| self.outputs.contains(&column))
     }
 
     pub fn note_mention(&mut self, value: &Typed, span: Span) {
@@ -73,23 +82,25 @@ impl<'b> Block<'b, '_> {
             other => (other.as_ref().map(|all| all.span), &[][..]),
         };
         self.grouping.span = span.or(select.window_by.as_ref().map(|window| window.span));
+        self.adopt_input_window();
         // Windows come first, since other keys may name their bounds.
-        let (mut windows, mut others) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
         for key in select.window_by.iter().chain(keys) {
-            if is_tumble(self.written_key(key)?) {
-                &mut windows
-            } else {
-                &mut others
+            written.push(self.written_key(key)?);
+        }
+        if is_by_all(select) {
+            written.extend(self.items.iter().filter_map(Item::written));
+        }
+        for key in written {
+            if let Some((kind, call)) = as_window(key) {
+                self.group_by_window(kind, call, key.span)?;
             }
-            .push(key);
         }
-        for key in windows {
-            let value = self.key(key)?;
-            self.group_by_tumble(value)?;
-        }
-        for key in others {
-            let value = self.key(key)?;
-            self.add_key(value);
+        for key in select.window_by.iter().chain(keys) {
+            if as_window(self.written_key(key)?).is_none() {
+                let value = self.key(key)?;
+                self.add_key(value.expr);
+            }
         }
         Ok(())
     }
@@ -100,10 +111,7 @@ impl<'b> Block<'b, '_> {
             ExprKind::Name(name) => self.alias(name)?,
             _ => ordinal(key, self.items.len())?,
         };
-        Ok(match index.map(|index| &self.items[index]) {
-            Some(Item::Written { expr, .. }) => expr,
-            _ => key,
-        })
+        Ok(index.and_then(|index| self.items[index].written()).unwrap_or(key))
     }
 
     fn key(&mut self, key: &ast::Expr) -> Result<Typed> {
@@ -114,43 +122,26 @@ impl<'b> Block<'b, '_> {
     }
 
     /// `GROUP BY ALL`: the keys are the items that hold no aggregate.
-    pub fn group_by_all(&mut self, select: &Select, columns: &[Column]) -> Result<()> {
-        if !select
-            .group_by
-            .as_ref()
-            .is_some_and(|group_by| group_by.node == GroupBy::All)
-        {
-            return Ok(());
-        }
-        for (index, Column { value, .. }) in columns.iter().enumerate() {
-            if matches!(self.items[index], Item::Written { expr, .. } if is_tumble(expr)) {
-                self.group_by_tumble(value.clone())?;
+    pub fn group_by_all(&mut self, select: &Select, columns: &[Column]) {
+        for Column { value, .. } in columns.iter().filter(|_| is_by_all(select)) {
+            if !value.expr.is_constant() {
+                self.add_key(value.expr.clone());
             }
         }
-        for Column { value, .. } in columns {
-            if !value.expr.is_constant()
-                && !value
-                    .expr
-                    .columns()
-                    .any(|column| self.grouping.outputs.contains(&column))
-            {
-                self.add_key(value.clone());
-            }
-        }
-        Ok(())
     }
 
-    pub(super) fn add_key(&mut self, value: Typed) {
-        if self.grouping.has_key(&value.expr) || self.adopt_window(&value.expr) {
+    /// What is known only of a group, such as its window's bounds, is no key.
+    pub(super) fn add_key(&mut self, key: Expr) {
+        if self.grouping.has_key(&key) || self.grouping.is_of_group(&key) || self.adopt_window(&key) {
             return;
         }
-        let name = match value.expr.as_column() {
+        let name = match key.as_column() {
             Some(column) => self.binder.plan.columns[column.index()].name.clone(),
             None => "key".to_owned(),
         };
-        let column = self.binder.plan.add_column(name, value.expr.ty);
-        self.add_constant(value.expr.clone(), self.binder.plan.read(column));
-        self.grouping.keys.push((column, value.expr));
+        let column = self.binder.plan.add_column(name, key.ty);
+        self.add_constant(key.clone(), self.binder.plan.read(column));
+        self.grouping.groups.keys.push((column, key));
     }
 
     /// Records that `of_row` is the same for all of a group's rows, and is `of_group`.
@@ -168,89 +159,94 @@ impl<'b> Block<'b, '_> {
             .entry(call)
             .or_insert_with_key(|call| {
                 let column = self.binder.plan.add_column(call.function.name(), call.ty());
-                grouping.aggregates.push((column, call.clone()));
+                grouping.groups.aggregates.push((column, call.clone()));
                 grouping.outputs.insert(column);
                 column
             });
         self.binder.plan.read(*column)
     }
 
+    /// The column that holds the number of each group's newest row, if there are such groups.
+    pub fn newest_row(&mut self, span: Span) -> Option<ColumnId> {
+        self.grouping.span.filter(|_| self.grouping.window.is_none())?;
+        let arrival = self.binder.begin_changes(self.input).arrival?;
+        let call = AggregateCall::of(Aggregate::Max, [self.binder.plan.read(arrival)]);
+        self.add_aggregate(call, span).as_column()
+    }
+
+    /// Refuses aggregates and `OVER` in `place`.
+    pub fn check_plain(&self, place: &str) -> Result<()> {
+        match self.grouping.span.or(self.analyses.first().map(|analysis| analysis.span)) {
+            Some(span) => Err(Diagnostic::new(format!("{place} cannot group or use OVER"), span).with_help("compute it in a subquery in FROM")),
+            None => Ok(()),
+        }
+    }
+
     /// Groups the input if anything has asked for that, and says whether it did.
-    pub fn aggregate(
-        mut self,
-        projection: &mut Projection,
-        mut having: Option<Typed>,
-    ) -> Result<bool> {
+    pub fn aggregate(&mut self, projection: &mut Projection, empty_windows: Option<Span>) -> Result<bool> {
+        match (self.grouping.window.as_mut().filter(|_| self.grouping.span.is_some()), empty_windows) {
+            (Some(window), _) => window.empty_windows = empty_windows,
+            (None, Some(span)) => return Err(no_empty_windows(span)),
+            (None, None) => {}
+        }
         let Some(span) = self.grouping.span else {
             return Ok(false);
         };
-        if let Err((column, place)) = self.group(projection.values().chain(&mut having), span) {
+        if let Err((column, place)) = self.rewrite(projection, span) {
             let name = &self.binder.plan.columns[column.index()].name;
-            return Err(Diagnostic::new(
-                format!("`{name}` is neither grouped nor aggregated"),
-                place,
-            )
-            .with_help(format!(
-                "add it to GROUP BY, or pick one of its values, as with LAST_VALUE({name})"
-            )));
+            return Err(Diagnostic::new(format!("`{name}` is neither grouped nor aggregated"), place)
+                .with_help(format!("add it to GROUP BY, or pick one of its values, as with LAST_VALUE({name})")));
         }
-        if let Some(having) = having {
-            self.input
-                .push(Operation::Filter(self.binder.condition(having)?));
-        }
-        Ok(true)
+        self.group(span).map(|()| true)
     }
 
     pub fn distinct(mut self, projection: &mut Projection, span: Span) -> Result<()> {
+        self.adopt_input_window();
+        self.input.window = None;
         for column in &projection.columns {
-            self.add_key(column.value.clone());
+            self.add_key(column.value.expr.clone());
         }
-        self.group(projection.values(), span).map_err(|(_, place)| {
-            Diagnostic::new(
-                "with DISTINCT, rows can be ordered only by what is selected",
-                place,
-            )
-        })
+        self.rewrite(projection, span).map_err(|(_, place)| Diagnostic::new("with DISTINCT, rows can be ordered only by what is selected", place))?;
+        self.group(span)
     }
 
-    /// Adds the aggregate node and rewrites `values` over it, or finds an ungrouped column.
-    fn group<'v>(
-        &mut self,
-        values: impl Iterator<Item = &'v mut Typed>,
-        span: Span,
-    ) -> std::result::Result<(), (ColumnId, Span)> {
-        let window = self.grouping.window.take().map(|window| window.operator);
-        if let Some(window) = &window {
+    /// Rewrites all that comes after the grouping over the groups, or finds an ungrouped column.
+    fn rewrite(&mut self, projection: &mut Projection, span: Span) -> std::result::Result<(), (ColumnId, Span)> {
+        if let Some(Window { time, end, .. }) = self.grouping.window {
             // The time of a group is the end of its window.
-            self.add_constant(
-                self.binder.plan.read(window.time),
-                self.binder.plan.read(window.end),
-            );
+            self.add_constant(self.binder.plan.read(time), self.binder.plan.read(end));
         }
-        let grouping = &mut self.grouping;
-        for value in values {
-            grouping
-                .rewrite(&mut value.expr)
-                .map_err(|column| (column, grouping.mention_in(value.span, column)))?;
+        let takes_latest = matches!(self.input.window, Some(InputWindow::Sliding | InputWindow::Jumping { .. }));
+        let (mut analyses, mut attachments) = (std::mem::take(&mut self.analyses), std::mem::take(&mut self.attachments));
+        let analysed = analyses.iter_mut().flat_map(|analysis| analysis.exprs());
+        let attached = attachments.iter_mut().flat_map(|it| &mut it.pairing.terms).map(|term| (term, span));
+        for (expr, place) in projection.exprs().chain(analysed).chain(attached) {
+            while let Err(column) = self.grouping.rewrite(expr) {
+                if !takes_latest {
+                    return Err((column, self.grouping.mention_in(place, column)));
+                }
+                let value = self.binder.plan.read(column);
+                let latest = self.add_aggregate(AggregateCall::of(Aggregate::LastValue, [value.clone()]), span);
+                self.add_constant(value, latest);
+            }
         }
-        if window.is_none() && !grouping.aggregates.is_empty() {
-            self.input.changes = Some(span);
-        }
-        self.input.clock = window.as_ref().map(|window| Clock {
-            column: window.end,
-            origin: None,
-            read: true,
-            ordered: true,
-        });
-        let (keys, aggregates) = (
-            std::mem::take(&mut grouping.keys),
-            std::mem::take(&mut grouping.aggregates),
-        );
-        self.input.push(Operation::Aggregate {
-            keys,
-            aggregates,
-            window,
-        });
+        (self.analyses, self.attachments) = (analyses, attachments);
         Ok(())
     }
+
+    fn group(&mut self, span: Span) -> Result<()> {
+        let groups = std::mem::take(&mut self.grouping.groups);
+        self.input.window = None;
+        match self.grouping.window.take() {
+            Some(window) => self.binder.group_in_windows(self.input, groups, window, span),
+            None => {
+                self.binder.group(self.input, groups);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn is_by_all(select: &Select) -> bool {
+    select.group_by.as_ref().is_some_and(|group_by| group_by.node == GroupBy::All)
 }

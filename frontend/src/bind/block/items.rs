@@ -2,6 +2,7 @@
 
 use super::{Block, Place};
 use crate::ast::{self, ExprKind, Ident, SelectItem, Wildcard};
+use crate::bind::Binder;
 use crate::bind::names::{choose, same_ignoring_case, suggestion};
 use crate::bind::relation::{Column, Fields};
 use crate::bind::value::Typed;
@@ -15,6 +16,15 @@ pub enum Item<'b> {
     },
     /// A column that `*` stood for.
     Listed(Box<Column>),
+}
+
+impl<'b> Item<'b> {
+    pub fn written(&self) -> Option<&'b ast::Expr> {
+        match self {
+            Self::Written { expr, .. } => Some(expr),
+            Self::Listed(_) => None,
+        }
+    }
 }
 
 impl<'b> Block<'b, '_> {
@@ -37,16 +47,25 @@ impl<'b> Block<'b, '_> {
 
     fn expand_wildcard(&mut self, wildcard: &'b Wildcard) -> Result<Option<Fields>> {
         let span = wildcard.span;
-        let (mut columns, mut fields) = match &wildcard.base {
-            Some(base) if !matches!(&base.kind, ExprKind::Name(name) if self.is_table(name)) => {
-                (self.keys_of(base)?, None)
+        let table = match wildcard.base.as_ref().map(|base| &base.kind) {
+            Some(ExprKind::Name(name)) => self.table_named(name)?,
+            _ => None,
+        };
+        let (mut columns, mut fields) = match (table, &wildcard.base) {
+            (Some(index @ 1..), _) => {
+                let table = &mut self.input.joined[index - 1];
+                self.binder.list_fields(table, span)?;
+                (table.columns.clone(), table.fields.clone())
             }
+            (None, Some(base)) => (self.keys_of(base)?, None),
             _ => {
-                self.binder.list_fields(&mut self.input.table, span)?;
-                (
-                    self.input.table.columns.clone(),
-                    self.input.table.fields.clone(),
-                )
+                let columns = self.binder.all_columns(self.input, span)?;
+                let mut fields = self.input.tables().find_map(|table| table.fields.clone());
+                // A late key must not take the name of another table's column.
+                if let Some(fields) = fields.as_mut().filter(|_| !self.input.joined.is_empty()) {
+                    fields.excluded.extend(columns.iter().map(|column| column.name.clone()));
+                }
+                (columns, fields)
             }
         };
         if columns.is_empty() && fields.is_none() {
@@ -99,11 +118,7 @@ impl<'b> Block<'b, '_> {
     }
 
     pub fn columns(&mut self) -> Result<Vec<Column>> {
-        self.place = Place {
-            bans_aggregates: None,
-            aliases: 0,
-            prefers_aliases: false,
-        };
+        self.place = Place::default();
         let count = self.items.len();
         let column = |index| {
             let value = self.item(index)?;
@@ -153,18 +168,26 @@ impl<'b> Block<'b, '_> {
                 alias: Some(alias), ..
             } => alias.text.clone(),
             Item::Written { expr, .. } => match &expr.kind {
-                ExprKind::Name(name) | ExprKind::Field(_, name) => self.own_spelling(name, value),
+                ExprKind::Name(name) | ExprKind::Field(_, name) => self.binder.own_spelling(name, value),
                 _ => self.text_of(expr.span),
             },
         }
     }
 
+    /// What was written at `span`, with its white space folded.
+    pub(super) fn text_of(&self, span: Span) -> String {
+        let text = self.binder.sql.get(span.range()).unwrap_or_default();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Binder<'_> {
     /// `written` in the case that its column has.
-    fn own_spelling(&self, written: &Ident, value: &Typed) -> String {
+    pub(in crate::bind) fn own_spelling(&self, written: &Ident, value: &Typed) -> String {
         let column = value
             .expr
             .as_column()
-            .map(|column| self.binder.plan.columns[column.index()].name.as_str());
+            .map(|column| self.plan.columns[column.index()].name.as_str());
         let spellings = column
             .into_iter()
             .flat_map(|name| name.rsplit('.').take(1).chain([name]));
@@ -172,12 +195,6 @@ impl<'b> Block<'b, '_> {
             .into_iter()
             .find(|name| same_ignoring_case(name, &written.text));
         own.unwrap_or(&written.text).to_owned()
-    }
-
-    /// What was written at `span`, with its white space folded.
-    pub(super) fn text_of(&self, span: Span) -> String {
-        let text = self.binder.sql.get(span.range()).unwrap_or_default();
-        text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 }
 

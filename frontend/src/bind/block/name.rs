@@ -5,7 +5,8 @@
 
 use super::Block;
 use crate::ast::{self, ExprKind, Ident};
-use crate::bind::names::{choose, same_ignoring_case, suggestion};
+use crate::bind::clock::no_time;
+use crate::bind::names::suggestion;
 use crate::bind::scan::Search;
 use crate::bind::value::Typed;
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -59,9 +60,8 @@ impl Block<'_, '_> {
             (None, [name]) if !name.quoted && is_niladic(name) => {
                 Some(self.binder.call_named(name, Vec::new(), span)?)
             }
-            (None, _) => {
-                self.column(self.unqualified(parts).unwrap_or(parts), Search::Everywhere)?
-            }
+            (None, _) if self.searches => self.column(parts, Search::Everywhere)?,
+ (None, _) => None,
         };
         value
             .map(|value| Referent::Value(value.into()))
@@ -70,23 +70,18 @@ impl Block<'_, '_> {
 
     /// A column or a pseudo-column that can be found without a search.
     fn known(&mut self, parts: &[&Ident], span: Span) -> Result<Option<Typed>> {
-        let unqualified = self.unqualified(parts);
         if let [name] = parts
-            && let Some(bound) = self.window_bound(name)
+            && let Some(bound) = self.window_bound(name)?
         {
             return Ok(Some(bound));
         }
-        for parts in unqualified.into_iter().chain([parts]) {
-            if let Some(column) = self.column(parts, Search::Sample)? {
-                return Ok(Some(column));
-            }
+        if let Some(column) = self.column(parts, Search::Sample)? {
+            return Ok(Some(column));
         }
-        match unqualified.unwrap_or(parts) {
-            [name]
-                if name.is("rowtime")
-                    && (self.input.clock.is_some() || self.alias(name)?.is_none()) =>
-            {
-                self.binder.read_time(self.input, span).map(Some)
+        let qualified = self.qualified(parts)?;
+        match qualified.map_or(parts, |(_, rest)| rest) {
+            [name] if name.is("rowtime") && (self.input.clock.is_some() || self.alias(name)?.is_none()) => {
+                self.rowtime(qualified.map(|(table, _)| table), span).map(Some)
             }
             [name]
                 if (name.is("window_start") || name.is("window_end"))
@@ -104,54 +99,29 @@ impl Block<'_, '_> {
         }
     }
 
-    /// `parts` without the relation's name, if they start with it.
-    fn unqualified<'p, 'i>(&self, parts: &'p [&'i Ident]) -> Option<&'p [&'i Ident]> {
-        let (head, rest) = parts.split_first()?;
-        (self.is_table(head) && !rest.is_empty()).then_some(rest)
-    }
-
-    pub(super) fn is_table(&self, name: &Ident) -> bool {
-        self.input
-            .table
-            .name
-            .as_ref()
-            .is_some_and(|table| same_ignoring_case(table, &name.text))
+    /// In a join, a table's `ROWTIME` is that of its own row.
+    fn rowtime(&mut self, table: Option<usize>, span: Span) -> Result<Typed> {
+        let Some(table) = table.filter(|table| *table > 0) else {
+            return self.binder.read_time(self.input, span);
+        };
+        let time = self.table(table).time.ok_or_else(|| no_time(span))?;
+        let time = Typed::new(self.binder.plan.read(time), span);
+        self.input.clock.iter_mut().for_each(|clock| clock.read = true);
+        self.note_read(table, &time);
+        Ok(time)
     }
 
     pub fn sampled_column(&mut self, name: &Ident) -> Result<Option<Typed>> {
         self.column(&[name], Search::Sample)
     }
 
-    fn column(&mut self, parts: &[&Ident], search: Search) -> Result<Option<Typed>> {
-        let table = &self.input.table;
-        let listed = |name: &str| {
-            choose(
-                name,
-                parts[0].span,
-                table
-                    .columns
-                    .iter()
-                    .map(|column| (column.name.as_str(), &column.value)),
-            )
-        };
-        let found = match (listed(&parts[0].text)?, &table.fields) {
-            (Some(value), _) => Some((self.binder.copy(value)?, 1)),
-            (None, Some(fields)) => self.binder.find_field(fields, parts, search)?,
-            (None, None) => None,
-        };
-        match found {
-            Some((value, taken)) => self.members(value, &parts[taken..]).map(Some),
-            None if parts.len() > 1 => Ok(listed(&dotted(parts))?.cloned()),
-            None => Ok(None),
-        }
-    }
-
     /// `value.a.b`: a field of the same scan if `value` is one, or else a member of its JSON.
-    fn members(&mut self, mut value: Typed, mut keys: &[&Ident]) -> Result<Typed> {
+    pub(super) fn members(&mut self, mut value: Typed, mut keys: &[&Ident]) -> Result<Typed> {
         if let Some((scan, path)) = self.binder.origin_of(&value).filter(|_| !keys.is_empty()) {
+ let search = if self.searches { Search::Everywhere } else { Search::Sample };
             let Some((field, taken)) =
                 self.binder
-                    .find_path(scan, &path, keys, Search::Everywhere)?
+                    .find_path(scan, &path, keys, search)?
             else {
                 let name = format!("{}.{}", path.join("."), dotted(keys));
                 return Err(unknown_column(
@@ -168,23 +138,14 @@ impl Block<'_, '_> {
     }
 
     fn unknown_column(&self, parts: &[&Ident], span: Span) -> Diagnostic {
-        let table = &self.input.table;
-        let mut known: Vec<_> = table
-            .columns
-            .iter()
-            .map(|column| column.name.clone())
-            .collect();
-        known.extend(
-            table
-                .fields
-                .iter()
-                .flat_map(|fields| self.binder.field_names(fields)),
-        );
-        let error = unknown_column(
-            &dotted(self.unqualified(parts).unwrap_or(parts)),
-            span,
-            &known,
-        );
+        let qualified = self.qualified(parts).unwrap_or_default();
+        let mut known = Vec::new();
+        for table in qualified.map_or(0..1 + self.input.joined.len(), |(table, _)| table..table + 1) {
+            let table = self.table(table);
+            known.extend(table.columns.iter().map(|column| column.name.clone()));
+            known.extend(table.fields.iter().flat_map(|fields| self.binder.field_names(fields)));
+        }
+        let error = unknown_column(&dotted(qualified.map_or(parts, |(_, rest)| rest)), span, &known);
         match parts {
             [name] if name.quoted && !error.help.iter().any(|help| help.ends_with('?')) => error
                 .with_help(format!(
@@ -202,7 +163,7 @@ enum Referent {
     Alias(usize),
 }
 
-fn dotted(parts: &[&Ident]) -> String {
+pub fn dotted(parts: &[&Ident]) -> String {
     parts
         .iter()
         .map(|part| part.text.as_str())

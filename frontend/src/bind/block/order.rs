@@ -5,15 +5,8 @@ use super::items::ordinal;
 use crate::ast::{self, ExprKind, OrderBy, Spanned};
 use crate::bind::names::choose;
 use crate::bind::relation::Column;
-use crate::bind::unsupported;
-use crate::bind::value::Typed;
+use crate::bind::sort::OrderKey;
 use crate::diagnostic::Result;
-
-pub struct OrderKey {
-    pub value: Typed,
-    pub descending: bool,
-    pub nulls_first: bool,
-}
 
 impl Block<'_, '_> {
     pub fn order_by(
@@ -29,6 +22,7 @@ impl Block<'_, '_> {
                     value: column.value.clone(),
                     descending,
                     nulls_first: false,
+is_time: false,
                 };
                 Ok(outputs.iter().map(key).collect())
             }
@@ -42,8 +36,8 @@ impl Block<'_, '_> {
     /// A bare name is an output's before it is an input's.
     fn order_key(&mut self, key: &ast::SortKey, outputs: &[Column]) -> Result<OrderKey> {
         if let Some(within) = &key.within {
-            return Err(unsupported("ORDER BY ... WITHIN", within.span));
-        }
+ self.binder.duration(within)?;
+}
         let output = match &key.expr.kind {
             ExprKind::Name(name) => choose(
                 &name.text,
@@ -56,10 +50,6 @@ impl Block<'_, '_> {
             Some(index) => self.binder.copy(&outputs[index].value)?,
             None => self.expr(&key.expr)?,
         };
-        Ok(OrderKey {
-            value,
-            descending: key.descending,
-            nulls_first: key.nulls_first,
-        })
+        Ok(OrderKey::new(value, key))
     }
 }

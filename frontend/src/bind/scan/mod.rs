@@ -52,7 +52,7 @@ struct Scan {
 }
 
 impl Binder<'_> {
-    pub(super) fn open(&mut self, declaration: &Declaration<'_>) -> Result<SourceId> {
+    pub(super) fn open(&mut self, declaration: &Declaration) -> Result<SourceId> {
         let source = &declaration.source;
         let known = self.plan.sources.iter().position(|known| known == source);
         let id = SourceId(known.unwrap_or(self.plan.sources.len()) as u32);
@@ -79,7 +79,7 @@ impl Binder<'_> {
     /// A scan with no fields, and its placeholder, which has the scan's id in place of a source's.
     pub(super) fn new_scan(
         &mut self,
-        declaration: &Declaration<'_>,
+        declaration: &Declaration,
     ) -> Result<(ScanId, Operation)> {
         let source = self.open(declaration)?;
         let id = self.inputs.scans.len();

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use weir_ir::{Field, OutputColumn, SchemaColumn};
+use weir_ir::{ColumnId, Field, SchemaColumn};
 
 use super::ScanId;
 use crate::ast::Ident;
 use crate::bind::Binder;
-use crate::bind::relation::{Column, Fields, Table};
+use crate::bind::relation::{Column, Fields, Relation, Table};
+use crate::bind::names::same_ignoring_case;
 use crate::bind::value::Typed;
 use crate::diagnostic::{Result, Span};
 
@@ -35,8 +36,20 @@ impl Binder<'_> {
                     .map(|column| self.listed(scan, column, span)),
             );
         }
+        columns.retain(|column| !fields.excluded.contains(&column.name));
         table.columns.splice(..0, columns);
         Ok(())
+    }
+
+    /// The columns that a bare `*` stands for.
+    pub(in crate::bind) fn all_columns(&mut self, relation: &mut Relation, span: Span) -> Result<Vec<Column>> {
+        let mut columns = Vec::new();
+        for table in [&mut relation.table].into_iter().chain(&mut relation.joined) {
+            self.list_fields(table, span)?;
+            let is_merged = |column: &Column| table.merged.iter().any(|name| same_ignoring_case(name, &column.name));
+            columns.extend(table.columns.iter().filter(|column| !is_merged(column)).cloned());
+        }
+        Ok(columns)
     }
 
     /// The sampled members of `object`, if it is an inferred column.
@@ -86,12 +99,12 @@ impl Binder<'_> {
             .pop()
     }
 
-    /// The output column for keys that the sample lacked and `columns` do not hold.
+    /// The column for keys that the sample lacked and `columns` do not hold.
     pub(in crate::bind) fn late_fields(
         &mut self,
         fields: &Fields,
-        columns: &[OutputColumn],
-    ) -> Option<OutputColumn> {
+        columns: &[ColumnId],
+    ) -> Option<ColumnId> {
         let sample = self.sample(fields.scan);
         if !sample.schema.open || !self.declared(fields.scan).is_empty() {
             return None;
@@ -99,7 +112,7 @@ impl Binder<'_> {
         let sampled = sample.top_level().map(|column| &column.path[0]);
         let origins = columns
             .iter()
-            .filter_map(|column| self.inputs.origins.get(&column.column));
+            .filter_map(|column| self.inputs.origins.get(column));
         let selected = origins
             .filter(|(scan, path)| *scan == fields.scan && path.len() == 1)
             .map(|(_, path)| &path[0]);
@@ -110,17 +123,6 @@ impl Binder<'_> {
             .filter(|name| seen.insert(*name))
             .cloned()
             .collect();
-        let column = self
-            .field(fields.scan, "_rest", Field::Rest { known })
-            .as_column()?;
-        let mut name = "_rest".to_owned();
-        while columns.iter().any(|column| column.name == name) {
-            name.push('_');
-        }
-        Some(OutputColumn {
-            name,
-            column,
-            spread: true,
-        })
+        self.field(fields.scan, "_rest", Field::Rest { known }).as_column()
     }
 }

@@ -6,20 +6,9 @@ use super::convert::{implied_cast, is_loose};
 use super::interval::{check_positive, unit_named};
 use super::{Typed, shorthand};
 use crate::ast::Ident;
-use crate::bind::block::aggregate_names;
-use crate::bind::{Binder, names, unsupported};
+use crate::bind::block::{ANALYTICS, aggregate_names};
+use crate::bind::{Binder, names};
 use crate::diagnostic::{Diagnostic, Result, Span, one_of};
-
-/// Functions that mean something only with `OVER`.
-const ANALYTIC: &[&str] = &[
-    "row_number",
-    "rank",
-    "dense_rank",
-    "lag",
-    "lead",
-    "nth_value",
-    "exp_avg",
-];
 
 impl Binder<'_> {
     pub(in crate::bind) fn call_named(
@@ -133,14 +122,11 @@ fn no_such_function(name: &str, written: &Ident) -> Diagnostic {
     if !usages.is_empty() {
         return wrong_count(name, &one_of(&usages), written.span);
     }
-    if ANALYTIC.contains(&name) {
+    if ANALYTICS.iter().any(|analytic| analytic.0 == name) {
         return Diagnostic::new(
             format!("{} needs OVER (...)", name.to_uppercase()),
             written.span,
         );
-    }
-    if name == "unnest" {
-        return unsupported("UNNEST", written.span);
     }
     let scalars =
         Function::public().flat_map(|function| function.definition().names.iter().copied());
@@ -151,7 +137,7 @@ fn no_such_function(name: &str, written: &Ident) -> Diagnostic {
         aggregate_names()
             .chain(scalars)
             .chain(shorthand::names())
-            .chain(["tumble"]),
+            .chain(["tumble", "unnest"]),
     )
 }
 

@@ -17,12 +17,7 @@ pub struct Unified {
 impl Unified {
     /// `op` over the values.
     pub fn into_typed(self, op: Op, span: Span) -> Typed {
-        let expr = Expr::new(op, self.values, self.ty);
-        if self.ty == Type::Any {
-            Typed::guessed(expr, self.guess, span)
-        } else {
-            Typed::new(expr, span)
-        }
+        Typed::like(Expr::new(op, self.values, self.ty), self.guess, span)
     }
 }
 
@@ -50,7 +45,7 @@ impl Binder<'_> {
         Ok(unified.into_typed(Op::Case, span))
     }
 
-    pub(super) fn coalesce(&self, values: Vec<Typed>, span: Span) -> Result<Typed> {
+    pub(in crate::bind) fn coalesce(&self, values: Vec<Typed>, span: Span) -> Result<Typed> {
         Ok(self.unify(values)?.into_typed(Op::Coalesce, span))
     }
 
@@ -58,6 +53,14 @@ impl Binder<'_> {
         let results = vec![Typed::literal(Literal::Null, span), self.copy(&value)?];
         let equal = self.compare(Comparison::Equal, value, other, span)?;
         self.case(None, vec![equal], results, span)
+    }
+
+    /// `values`, each with the type and the guess that suit them all.
+    pub(in crate::bind) fn alike(&self, values: Vec<Typed>) -> Result<Vec<Typed>> {
+        let spans: Vec<_> = values.iter().map(|value| value.span).collect();
+        let Unified { values, ty, guess } = self.unify(values)?;
+        let widen = |value: Expr| if value.ty == ty { value } else { Expr::new(Op::Coalesce, [value], ty) };
+        Ok(values.into_iter().zip(spans).map(|(value, span)| Typed::like(widen(value), guess, span)).collect())
     }
 
     pub(super) fn unify(&self, values: Vec<Typed>) -> Result<Unified> {

@@ -18,7 +18,7 @@ enum View {
 }
 
 impl Binder<'_> {
-    pub(super) fn compare(
+    pub(in crate::bind) fn compare(
         &self,
         comparison: Comparison,
         left: Typed,

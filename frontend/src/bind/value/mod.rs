@@ -1,9 +1,11 @@
 //! The typing rules: how bound operands combine, and which conversions that takes.
 
 mod arithmetic;
+pub mod build;
 mod call;
 mod choice;
 mod compare;
+mod constant;
 mod convert;
 mod interval;
 mod number;
@@ -13,6 +15,8 @@ mod type_name;
 
 use weir_ir::{Expr, Function, Guess, Literal, Op, Type};
 
+pub use call::wrong_count;
+pub use constant::nanos_of;
 pub use interval::check_positive;
 pub use type_name::type_named;
 
@@ -48,6 +52,14 @@ impl Typed {
             guess,
             span,
             digits: None,
+        }
+    }
+
+    /// A value that is taken from others, whose guess it has if it is inferred.
+    pub fn like(expr: Expr, guess: Guess, span: Span) -> Self {
+        match expr.ty {
+            Type::Any => Self::guessed(expr, guess, span),
+            _ => Self::new(expr, span),
         }
     }
 
