@@ -27,7 +27,7 @@ mod run;
 
 pub use compile::{Builder, Error};
 pub use run::{Column, Consumers, Options, Output, Query, Report, Row, Sink};
-pub use weir_frontend::{Diagnostic, Span};
+pub use weir_frontend::{Diagnostic, EmitMode, Span};
 pub use weir_ir::{Interval, Type};
 pub use weir_runtime::encode::OutputFormat;
 pub use weir_runtime::engine::{Speculation, Stopper};

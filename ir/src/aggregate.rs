@@ -120,7 +120,12 @@ pub struct AggregateCall {
 impl AggregateCall {
     /// A call over every row.
     pub fn of(function: Aggregate, args: impl Into<Vec<Expr>>) -> Self {
-        Self { function, args: args.into(), distinct: false, filter: None }
+        Self {
+            function,
+            args: args.into(),
+            distinct: false,
+            filter: None,
+        }
     }
 
     pub fn ty(&self) -> Type {

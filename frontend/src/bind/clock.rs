@@ -41,7 +41,14 @@ pub enum Order {
 impl Clock {
     /// The clock of an operator that gives its rows in order.
     pub fn in_order(column: ColumnId) -> Self {
-        Self { column, origin: None, marks: Vec::new(), stamps: Vec::new(), read: true, order: Order::ByTime }
+        Self {
+            column,
+            origin: None,
+            marks: Vec::new(),
+            stamps: Vec::new(),
+            read: true,
+            order: Order::ByTime,
+        }
     }
 
     /// Whether `time` is this time, or the column that it was taken from.
@@ -53,7 +60,9 @@ impl Clock {
 /// The column that `time` is, or is converted from.
 pub fn column_of(time: &Expr) -> Option<ColumnId> {
     match (&time.op, time.args.as_slice(), time.ty) {
-        (Op::Cast(CastMode::Strict | CastMode::ByUse), [inner], Type::Timestamp) => inner.as_column(),
+        (Op::Cast(CastMode::Strict | CastMode::ByUse), [inner], Type::Timestamp) => {
+            inner.as_column()
+        }
         _ => time.as_column(),
     }
 }
@@ -80,7 +89,11 @@ impl Relation {
 
     /// Puts the rows in order of time, if they have one, and gives its column.
     pub fn sort_by_time(&mut self) -> Option<ColumnId> {
-        let Clock { column: time, order, .. } = *self.clock.as_ref()?;
+        let Clock {
+            column: time,
+            order,
+            ..
+        } = *self.clock.as_ref()?;
         if order != Order::ByTime && self.changing.is_none() {
             self.push(Operation::Reorder { time });
             self.note_order(Order::ByTime);
@@ -95,7 +108,11 @@ impl Relation {
 
     /// Puts the rows in order of time, if the query has used time and nothing has ordered them.
     pub fn order_by_time(&mut self) {
-        if self.clock.as_ref().is_some_and(|clock| clock.read && clock.order == Order::Any) {
+        if self
+            .clock
+            .as_ref()
+            .is_some_and(|clock| clock.read && clock.order == Order::Any)
+        {
             self.sort_by_time();
         }
     }
@@ -121,12 +138,22 @@ impl Binder<'_> {
         let origin = origin.or(column_of(&value));
         let column = self.plan.add_column("ROWTIME", Type::Timestamp);
         relation.push(Operation::Clock { column, value });
-        relation.clock = Some(Clock { origin, read: false, order: Order::Any, ..Clock::in_order(column) });
+        relation.clock = Some(Clock {
+            origin,
+            read: false,
+            order: Order::Any,
+            ..Clock::in_order(column)
+        });
         Ok(())
     }
 
     /// As [`Self::set_clock`], unless `time` is the column that event time came from.
-    pub(super) fn make_event_time(&mut self, relation: &mut Relation, time: &Expr, span: Span) -> Result<()> {
+    pub(super) fn make_event_time(
+        &mut self,
+        relation: &mut Relation,
+        time: &Expr,
+        span: Span,
+    ) -> Result<()> {
         if relation.is_event_time(time) {
             return Ok(());
         }

@@ -11,14 +11,21 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 
 impl Binder<'_> {
     /// `select` is the one whose `FROM` this is.
-    pub(super) fn from(&mut self, from: Option<&ast::From>, select: Option<&Select>) -> Result<Box<Relation>> {
+    pub(super) fn from(
+        &mut self,
+        from: Option<&ast::From>,
+        select: Option<&Select>,
+    ) -> Result<Box<Relation>> {
         match from {
             None => Ok(Relation::new(Operation::Single)),
             Some(from) if !from.joins.is_empty() => self.joins(from, select),
             Some(from) => match &from.first.over {
                 None => self.relation(&from.first),
-                Some(over) => Err(Diagnostic::new("OVER after a table is for a side of a join", over.span)
-                    .with_help("put it after an aggregate, as in SUM(x) OVER (...)")),
+                Some(over) => Err(Diagnostic::new(
+                    "OVER after a table is for a side of a join",
+                    over.span,
+                )
+                .with_help("put it after an aggregate, as in SUM(x) OVER (...)")),
             },
         }
     }
@@ -30,7 +37,9 @@ impl Binder<'_> {
             RelationKind::Name(name) => self.named(name),
             RelationKind::Path(path) => self.scan_path(path, span),
             RelationKind::Parameter(name) => self.scan_parameter(name, span),
-            RelationKind::Function { call, ordinality } if call.name.is("unnest") => return self.lone_elements(call, *ordinality, written),
+            RelationKind::Function { call, ordinality } if call.name.is("unnest") => {
+                return self.lone_elements(call, *ordinality, written);
+            }
             RelationKind::Function { call, .. } => self.table_function(call),
             RelationKind::Joined(from) => self.from(Some(from), None),
             RelationKind::Match(input, clause) => self.matches(input, clause, span),
@@ -43,27 +52,50 @@ impl Binder<'_> {
         self.scan_path(&path, span)
     }
 
-    fn lone_elements(&mut self, call: &ast::Call, ordinality: bool, written: &ast::Relation) -> Result<Box<Relation>> {
+    fn lone_elements(
+        &mut self,
+        call: &ast::Call,
+        ordinality: bool,
+        written: &ast::Relation,
+    ) -> Result<Box<Relation>> {
         let mut relation = Relation::new(Operation::Single);
-        relation.table = self.elements(&mut relation, call, ordinality, written.alias.as_ref(), false)?;
+        relation.table = self.elements(
+            &mut relation,
+            call,
+            ordinality,
+            written.alias.as_ref(),
+            false,
+        )?;
         Ok(relation)
     }
 
     fn table_function(&mut self, call: &ast::Call) -> Result<Box<Relation>> {
         match Kind::named(&call.name.text) {
             Some(kind) => self.window_table(kind, call),
-            None => Err(unsupported(&format!("{} in FROM", call.name.text.to_uppercase()), call.name.span)),
+            None => Err(unsupported(
+                &format!("{} in FROM", call.name.text.to_uppercase()),
+                call.name.span,
+            )),
         }
     }
 
-    fn matches(&mut self, input: &ast::Relation, clause: &ast::MatchRecognize, span: Span) -> Result<Box<Relation>> {
+    fn matches(
+        &mut self,
+        input: &ast::Relation,
+        clause: &ast::MatchRecognize,
+        span: Span,
+    ) -> Result<Box<Relation>> {
         let mut input = self.relation(input)?;
         self.assign_windows(&mut input)?;
         self.end_changes(&mut input, "MATCH_RECOGNIZE", span)?;
         self.match_recognize(input, clause, span)
     }
 
-    fn aliased(&mut self, mut relation: Box<Relation>, written: &ast::Relation) -> Result<Box<Relation>> {
+    fn aliased(
+        &mut self,
+        mut relation: Box<Relation>,
+        written: &ast::Relation,
+    ) -> Result<Box<Relation>> {
         match &written.alias {
             Some(alias) => {
                 if !relation.joined.is_empty() {
@@ -80,14 +112,25 @@ impl Binder<'_> {
 
     /// What `name` stands for, bound among the names that preceded its definition.
     pub(super) fn named(&mut self, name: &Ident) -> Result<Box<Relation>> {
-        let Some(Entry { name: defined, definition, outer }) = self.definitions.get(name)? else {
+        let Some(Entry {
+            name: defined,
+            definition,
+            outer,
+        }) = self.definitions.get(name)?
+        else {
             return self.undeclared(name);
         };
         let here = std::mem::replace(&mut self.definitions.visible, outer);
         let (mut relation, columns) = match &*definition {
             Definition::View { columns, query } => (self.query(query)?, &columns[..]),
-            Definition::Window(window) => (self.nested(name.span, |binder| binder.named_window(window))?, &[][..]),
-            Definition::Source(source) => (self.nested(name.span, |binder| binder.declared_source(&defined, source))?, &[][..]),
+            Definition::Window(window) => (
+                self.nested(name.span, |binder| binder.named_window(window))?,
+                &[][..],
+            ),
+            Definition::Source(source) => (
+                self.nested(name.span, |binder| binder.declared_source(&defined, source))?,
+                &[][..],
+            ),
         };
         self.definitions.visible = here;
         self.rename(&mut relation.table, name, columns)?;
@@ -95,20 +138,35 @@ impl Binder<'_> {
     }
 
     /// Names a table, and the first of its columns.
-    pub(super) fn rename(&mut self, table: &mut Table, name: &Ident, columns: &[Ident]) -> Result<()> {
+    pub(super) fn rename(
+        &mut self,
+        table: &mut Table,
+        name: &Ident,
+        columns: &[Ident],
+    ) -> Result<()> {
         table.name = Some(name.text.clone());
         if columns.is_empty() {
             return Ok(());
         }
         self.list_fields(table, name.span)?;
         if let Some(extra) = columns.get(table.columns.len()) {
-            let message = format!("`{}` has no column for this name: it has {}", name.text, table.columns.len());
+            let message = format!(
+                "`{}` has no column for this name: it has {}",
+                name.text,
+                table.columns.len()
+            );
             return Err(Diagnostic::new(message, extra.span));
         }
         for (column, name) in table.columns.iter_mut().zip(columns) {
             column.name.clone_from(&name.text);
         }
-        names::make_unique(table.columns.iter_mut().map(|column| &mut column.name).collect());
+        names::make_unique(
+            table
+                .columns
+                .iter_mut()
+                .map(|column| &mut column.name)
+                .collect(),
+        );
         Ok(())
     }
 }

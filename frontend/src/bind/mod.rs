@@ -85,8 +85,8 @@ pub fn bind(sql: &str, catalog: &mut dyn Catalog, settings: &Settings) -> Result
         definitions: script::Definitions::default(),
         inputs: scan::Inputs::default(),
         demand: change::Demand::default(),
- cues: change::Cues::default(),
- enclosing: Vec::new(),
+        cues: change::Cues::default(),
+        enclosing: Vec::new(),
         depth: 0,
         budget: SPARE_BUDGET + 4 * sql.len(),
     };
@@ -142,7 +142,10 @@ impl Binder<'_> {
     }
 
     fn read_all(&self, columns: &[ColumnId]) -> Vec<Expr> {
-        columns.iter().map(|column| self.plan.read(*column)).collect()
+        columns
+            .iter()
+            .map(|column| self.plan.read(*column))
+            .collect()
     }
 
     /// A column of `relation` that holds `value`.

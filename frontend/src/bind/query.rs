@@ -43,10 +43,17 @@ impl Binder<'_> {
         }
     }
 
-    fn finish_query(&mut self, query: &ast::Query, relation: &mut Relation, enclosing: Vec<Table>) -> Result<()> {
+    fn finish_query(
+        &mut self,
+        query: &ast::Query,
+        relation: &mut Relation,
+        enclosing: Vec<Table>,
+    ) -> Result<()> {
         let tail = &query.tail;
         let order = match &query.body {
-            QueryBody::Select(select) if select.match_pattern.is_none() => self.select(select, tail, relation, enclosing)?,
+            QueryBody::Select(select) if select.match_pattern.is_none() => {
+                self.select(select, tail, relation, enclosing)?
+            }
             _ => self.order_of_result(tail, relation)?,
         };
         self.sort_and_limit(relation, &order, tail)?;
@@ -60,5 +67,7 @@ impl Binder<'_> {
 /// Whether the result depends on each change of the input, and not only on where that ends up.
 fn watches_changes(select: &Select) -> bool {
     let mut conditions = select.filter.iter().chain(&select.having);
-    select.when.is_some() || select.istream.is_some() || conditions.any(|condition| condition.hold.is_some())
+    select.when.is_some()
+        || select.istream.is_some()
+        || conditions.any(|condition| condition.hold.is_some())
 }

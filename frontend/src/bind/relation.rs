@@ -64,7 +64,10 @@ pub struct Column {
 
 impl Column {
     pub fn new(name: impl Into<String>, value: Typed) -> Self {
-        Self { name: name.into(), value }
+        Self {
+            name: name.into(),
+            value,
+        }
     }
 }
 
@@ -100,7 +103,11 @@ impl Relation {
     }
 
     /// Adds a node whose first input is this relation.
-    pub fn combine<'r>(&mut self, operation: Operation, others: impl IntoIterator<Item = &'r mut Self>) {
+    pub fn combine<'r>(
+        &mut self,
+        operation: Operation,
+        others: impl IntoIterator<Item = &'r mut Self>,
+    ) {
         self.node = self.node.take().then(operation);
         for other in others {
             self.height = self.height.max(other.height);

@@ -14,7 +14,10 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 /// What a name in `FROM` can stand for. It is bound at each use, among the names before it.
 pub enum Definition {
     /// A view or an item of `WITH`.
-    View { columns: Vec<Ident>, query: Box<ast::Query> },
+    View {
+        columns: Vec<Ident>,
+        query: Box<ast::Query>,
+    },
     Source(Declaration),
     Window(Box<ast::WindowDefinition>),
 }
@@ -39,12 +42,21 @@ pub struct Definitions {
 
 impl Definitions {
     pub fn define(&mut self, name: &Ident, definition: Definition) {
-        self.entries.push(Entry { name: name.clone(), definition: definition.into(), outer: self.visible });
+        self.entries.push(Entry {
+            name: name.clone(),
+            definition: definition.into(),
+            outer: self.visible,
+        });
         self.visible = Visible(Some(self.entries.len() - 1));
     }
 
     pub fn define_views(&mut self, views: &[ast::View]) {
-        for ast::View { name, columns, query } in views.iter().cloned() {
+        for ast::View {
+            name,
+            columns,
+            query,
+        } in views.iter().cloned()
+        {
             self.define(&name, Definition::View { columns, query });
         }
     }
@@ -56,7 +68,9 @@ impl Definitions {
     }
 
     pub fn get(&self, name: &Ident) -> Result<Option<Entry>> {
-        let entries = self.visible().map(|entry| (entry.name.text.as_str(), entry));
+        let entries = self
+            .visible()
+            .map(|entry| (entry.name.text.as_str(), entry));
         Ok(choose(&name.text, name.span, entries)?.cloned())
     }
 
@@ -125,15 +139,35 @@ impl Binder<'_> {
         relation.order_by_time();
         let computed = self.compute_columns(&mut relation);
         let named = relation.table.columns.iter().zip(&computed);
-        let mut columns: Vec<_> = named.map(|(column, id)| OutputColumn { name: column.name.clone(), column: *id, spread: false }).collect();
-        if let Some(column) = relation.table.fields.as_ref().and_then(|fields| self.late_fields(fields, &computed)) {
+        let mut columns: Vec<_> = named
+            .map(|(column, id)| OutputColumn {
+                name: column.name.clone(),
+                column: *id,
+                spread: false,
+            })
+            .collect();
+        if let Some(column) = relation
+            .table
+            .fields
+            .as_ref()
+            .and_then(|fields| self.late_fields(fields, &computed))
+        {
             let mut name = "_rest".to_owned();
             while columns.iter().any(|column| column.name == name) {
                 name.push('_');
             }
-            columns.push(OutputColumn { name, column, spread: true });
+            columns.push(OutputColumn {
+                name,
+                column,
+                spread: true,
+            });
         }
-        self.plan.outputs.push(Output { target: None, autocreate: false, node: relation.node, columns });
+        self.plan.outputs.push(Output {
+            target: None,
+            autocreate: false,
+            node: relation.node,
+            columns,
+        });
     }
 
     fn describe(&mut self, described: &Described) -> Result<Option<Request>> {
@@ -145,8 +179,8 @@ impl Binder<'_> {
                     return Ok(Some(Box::new(move |plan| Bound::Describe(plan, id))));
                 }
                 let mut relation = self.relation(source)?;
- self.list_fields(&mut relation.table, source.span)?;
- relation
+                self.list_fields(&mut relation.table, source.span)?;
+                relation
             }
         };
         self.request(relation, Bound::DescribeQuery)
@@ -155,11 +189,15 @@ impl Binder<'_> {
     fn create(&mut self, create: &ast::Create, span: Span) -> Result<()> {
         let name = &create.name;
         let definition = match &create.definition {
-            ast::Definition::View { columns, query } => Definition::View { columns: columns.clone(), query: query.clone() },
+            ast::Definition::View { columns, query } => Definition::View {
+                columns: columns.clone(),
+                query: query.clone(),
+            },
             ast::Definition::Source(source) => match &source.query {
                 Some(query) if source.elements.is_empty() && source.properties.is_empty() => {
                     Definition::View {
-                        columns: Vec::new(), query: query.clone(),
+                        columns: Vec::new(),
+                        query: query.clone(),
                     }
                 }
                 Some(_) => return Err(unsupported("AS SELECT with columns or options", span)),

@@ -26,14 +26,24 @@ impl Projection {
     pub fn exprs(&mut self) -> impl Iterator<Item = (&mut Expr, Span)> {
         let columns = self.columns.iter_mut().map(|column| &mut column.value);
         let order = self.order.iter_mut().map(|key| &mut key.value);
-        let values = columns.chain(order).chain(&mut self.having).chain(&mut self.qualify).chain(&mut self.distinct_on);
+        let values = columns
+            .chain(order)
+            .chain(&mut self.having)
+            .chain(&mut self.qualify)
+            .chain(&mut self.distinct_on);
         values.map(|value| (&mut value.expr, value.span))
     }
 }
 
 impl Binder<'_> {
     /// Applies `select` to `relation`, and gives the keys by which its rows are to be sorted.
-    pub(super) fn select(&mut self, select: &Select, tail: &QueryTail, relation: &mut Relation, enclosing: Vec<Table>) -> Result<Vec<OrderKey>> {
+    pub(super) fn select(
+        &mut self,
+        select: &Select,
+        tail: &QueryTail,
+        relation: &mut Relation,
+        enclosing: Vec<Table>,
+    ) -> Result<Vec<OrderKey>> {
         self.prepare_input(select, relation)?;
         let mut block = Block::of_select(self, relation, select);
         let late_fields = block.expand_items(&select.items)?;
@@ -48,7 +58,9 @@ impl Binder<'_> {
         let mut grouped = block.aggregate(&mut projection, tail.empty_windows)?;
         block.attach_subqueries()?;
         if let Some(having) = &select.having {
-            block.binder.having(block.input, having, std::mem::take(&mut projection.having))?;
+            block
+                .binder
+                .having(block.input, having, std::mem::take(&mut projection.having))?;
         }
         block.analyse()?;
         if let Some(qualify) = projection.qualify.take() {
@@ -56,7 +68,11 @@ impl Binder<'_> {
         }
         grouped |= self.distinct(select, &mut projection, relation)?;
         self.adopt_rowtime(select, &mut projection, relation)?;
-        self.project(projection.columns, late_fields.filter(|_| !grouped), relation);
+        self.project(
+            projection.columns,
+            late_fields.filter(|_| !grouped),
+            relation,
+        );
         if let Some(span) = select.istream {
             self.entries(relation, newest, span);
         }
@@ -78,10 +94,20 @@ impl Binder<'_> {
         self.assign_windows_for(select, relation)
     }
 
-    fn having(&mut self, relation: &mut Relation, written: &Condition, mut values: Vec<Typed>) -> Result<()> {
+    fn having(
+        &mut self,
+        relation: &mut Relation,
+        written: &Condition,
+        mut values: Vec<Typed>,
+    ) -> Result<()> {
         let condition = self.condition(values.remove(0))?;
         match &written.hold {
-            Some(hold) => self.hold(relation, condition, values.into_iter().map(|key| key.expr).collect(), hold),
+            Some(hold) => self.hold(
+                relation,
+                condition,
+                values.into_iter().map(|key| key.expr).collect(),
+                hold,
+            ),
             None => {
                 relation.filter(vec![condition]);
                 Ok(())
@@ -90,12 +116,25 @@ impl Binder<'_> {
     }
 
     /// Says whether the rows have been grouped.
-    fn distinct(&mut self, select: &Select, projection: &mut Projection, relation: &mut Relation) -> Result<bool> {
+    fn distinct(
+        &mut self,
+        select: &Select,
+        projection: &mut Projection,
+        relation: &mut Relation,
+    ) -> Result<bool> {
         // A subquery that is matched with the enclosing rows only has to have a match.
-        let Some(distinct) = select.distinct.as_ref().filter(|_| relation.correlation.is_empty()) else {
+        let Some(distinct) = select
+            .distinct
+            .as_ref()
+            .filter(|_| relation.correlation.is_empty())
+        else {
             return Ok(false);
         };
-        let keys: Vec<_> = projection.distinct_on.drain(..).map(|key| key.expr).collect();
+        let keys: Vec<_> = projection
+            .distinct_on
+            .drain(..)
+            .map(|key| key.expr)
+            .collect();
         if keys.is_empty() {
             Block::new(self, relation).distinct(projection, distinct.span)?;
             return Ok(true);
@@ -130,7 +169,11 @@ impl Binder<'_> {
     }
 
     /// `ORDER BY` after a query in parentheses.
-    pub(super) fn order_of_result(&mut self, tail: &QueryTail, relation: &mut Relation) -> Result<Vec<OrderKey>> {
+    pub(super) fn order_of_result(
+        &mut self,
+        tail: &QueryTail,
+        relation: &mut Relation,
+    ) -> Result<Vec<OrderKey>> {
         if let Some(span) = tail.empty_windows {
             return Err(no_empty_windows(span));
         }
@@ -144,9 +187,19 @@ impl Binder<'_> {
     }
 
     /// Computes `columns`, and makes them the relation's.
-    pub(super) fn project(&mut self, mut columns: Vec<Column>, fields: Option<Fields>, relation: &mut Relation) {
+    pub(super) fn project(
+        &mut self,
+        mut columns: Vec<Column>,
+        fields: Option<Fields>,
+        relation: &mut Relation,
+    ) {
         names::make_unique(columns.iter_mut().map(|column| &mut column.name).collect());
-        relation.table = Table { name: relation.table.name.take(), columns, fields, ..Table::default() };
+        relation.table = Table {
+            name: relation.table.name.take(),
+            columns,
+            fields,
+            ..Table::default()
+        };
         relation.joined.clear();
         relation.window = None;
         self.compute_columns(relation);
@@ -157,7 +210,11 @@ impl Binder<'_> {
         let (mut definitions, mut computed) = (Vec::new(), Vec::new());
         for Column { name, value } in &mut relation.table.columns {
             let column = self.column_for(name, value.expr.clone(), &mut definitions);
-            if let Some(clock) = relation.clock.as_mut().filter(|clock| clock.marks.contains(&value.expr)) {
+            if let Some(clock) = relation
+                .clock
+                .as_mut()
+                .filter(|clock| clock.marks.contains(&value.expr))
+            {
                 clock.marks.push(self.plan.read(column));
             }
             *value = Typed::guessed(self.plan.read(column), value.guess, value.span);
@@ -169,24 +226,50 @@ impl Binder<'_> {
 }
 
 /// Binds the clauses that may be about groups.
-fn results<'b>(block: &mut Block<'b, '_>, select: &'b Select, tail: &QueryTail) -> Result<Projection> {
+fn results<'b>(
+    block: &mut Block<'b, '_>,
+    select: &'b Select,
+    tail: &QueryTail,
+) -> Result<Projection> {
     block.group_by(select)?;
-    let mut projection = Projection { columns: block.columns()?, ..Projection::default() };
+    let mut projection = Projection {
+        columns: block.columns()?,
+        ..Projection::default()
+    };
     block.group_by_all(select, &projection.columns);
     if let Some(having) = &select.having {
         let keys = having.hold.iter().flat_map(|hold| &hold.node.partition_by);
-        projection.having = [&having.expr].into_iter().chain(keys).map(|expr| block.of_group(expr)).collect::<Result<_>>()?;
+        projection.having = [&having.expr]
+            .into_iter()
+            .chain(keys)
+            .map(|expr| block.of_group(expr))
+            .collect::<Result<_>>()?;
     }
-    projection.qualify = select.qualify.as_ref().map(|expr| block.of_result(expr)).transpose()?;
+    projection.qualify = select
+        .qualify
+        .as_ref()
+        .map(|expr| block.of_result(expr))
+        .transpose()?;
     let keys = select.distinct.iter().flat_map(|distinct| &distinct.node);
-    projection.distinct_on = keys.map(|key| block.of_result(key)).collect::<Result<_>>()?;
+    projection.distinct_on = keys
+        .map(|key| block.of_result(key))
+        .collect::<Result<_>>()?;
     projection.order = block.order_by(tail.order_by.as_ref(), &projection.columns)?;
     if !block.input.correlation.is_empty() {
         const PLACE: &str = "a subquery that reads the enclosing query";
         block.check_plain(PLACE)?;
         let picked = projection.distinct_on.first().map(|key| key.span);
-        if let Some(span) = picked.or(tail.limit.iter().chain(&tail.offset).map(|count| count.span).next()) {
-            return Err(Diagnostic::new(format!("{PLACE} cannot choose among its rows"), span).with_help("write a join"));
+        if let Some(span) = picked.or(tail
+            .limit
+            .iter()
+            .chain(&tail.offset)
+            .map(|count| count.span)
+            .next())
+        {
+            return Err(
+                Diagnostic::new(format!("{PLACE} cannot choose among its rows"), span)
+                    .with_help("write a join"),
+            );
         }
     }
     Ok(projection)

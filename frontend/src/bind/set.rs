@@ -13,7 +13,11 @@ use crate::ast::{self, SetKind, SetOperator, Spanned};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 impl Binder<'_> {
-    pub(super) fn set_operations(&mut self, first: &ast::Query, rest: &[(SetOperator, ast::Query)]) -> Result<Box<Relation>> {
+    pub(super) fn set_operations(
+        &mut self,
+        first: &ast::Query,
+        rest: &[(SetOperator, ast::Query)],
+    ) -> Result<Box<Relation>> {
         // `INTERSECT` binds tighter, so each takes the operand before it at once.
         let mut operands = vec![self.query(first)?];
         let mut operators = Vec::new();
@@ -35,14 +39,22 @@ impl Binder<'_> {
         Ok(operands.swap_remove(0))
     }
 
-    fn set_operation(&mut self, operator: SetOperator, mut inputs: Vec<Box<Relation>>) -> Result<Box<Relation>> {
+    fn set_operation(
+        &mut self,
+        operator: SetOperator,
+        mut inputs: Vec<Box<Relation>>,
+    ) -> Result<Box<Relation>> {
         let SetOperator { kind, all, span } = operator;
         if kind != SetKind::Union {
             if all {
-                return Err(unsupported("ALL with EXCEPT or INTERSECT", span).with_help("leave it out, or write ANTI JOIN or SEMI JOIN"));
+                return Err(unsupported("ALL with EXCEPT or INTERSECT", span)
+                    .with_help("leave it out, or write ANTI JOIN or SEMI JOIN"));
             }
             for (index, input) in inputs.iter_mut().enumerate() {
-                input.table.columns.push(Column::new("side", Typed::new(integer(index.min(1) as i64), span)));
+                input.table.columns.push(Column::new(
+                    "side",
+                    Typed::new(integer(index.min(1) as i64), span),
+                ));
             }
         }
         if kind != SetKind::Union && !self.demand.changes {
@@ -60,83 +72,166 @@ impl Binder<'_> {
     fn keep_distinct(&mut self, relation: &mut Relation, kind: SetKind) {
         let (mut groups, mut terms) = (Groups::default(), Vec::new());
         if let Some(side) = relation.table.columns.pop_if(|_| kind != SetKind::Union) {
-            for (function, wanted) in [(Aggregate::Min, 0), (Aggregate::Max, i64::from(kind == SetKind::Intersect))] {
+            for (function, wanted) in [
+                (Aggregate::Min, 0),
+                (Aggregate::Max, i64::from(kind == SetKind::Intersect)),
+            ] {
                 let column = self.plan.add_column("side", Type::BigInt);
-                groups.aggregates.push((column, AggregateCall::of(function, [side.value.expr.clone()])));
-                terms.push(compared(self.plan.read(column), Comparison::Equal, integer(wanted)));
+                groups.aggregates.push((
+                    column,
+                    AggregateCall::of(function, [side.value.expr.clone()]),
+                ));
+                terms.push(compared(
+                    self.plan.read(column),
+                    Comparison::Equal,
+                    integer(wanted),
+                ));
             }
         }
         for Column { name, value } in &mut relation.table.columns {
             let key = self.plan.add_column(name.clone(), value.expr.ty);
-            groups.keys.push((key, std::mem::replace(&mut value.expr, self.plan.read(key))));
+            groups
+                .keys
+                .push((key, std::mem::replace(&mut value.expr, self.plan.read(key))));
         }
         self.group(relation, groups);
         relation.filter(terms);
     }
 
     /// All the rows of `inputs`, under the first one's names. They are merged if all have times.
-    pub(super) fn union(&mut self, mut inputs: Vec<Box<Relation>>, span: Span) -> Result<Box<Relation>> {
+    pub(super) fn union(
+        &mut self,
+        mut inputs: Vec<Box<Relation>>,
+        span: Span,
+    ) -> Result<Box<Relation>> {
         let width = inputs[0].table.columns.len();
         for input in &mut inputs {
             if input.table.columns.len() != width {
-                return Err(Diagnostic::new("these queries have different numbers of columns", span)
-                    .with_help("select the same columns in each, with NULL for any that one lacks"));
+                return Err(Diagnostic::new(
+                    "these queries have different numbers of columns",
+                    span,
+                )
+                .with_help("select the same columns in each, with NULL for any that one lacks"));
             }
             self.end_changes(input, "a set operation", span)?;
         }
         let mut columns = Vec::new();
         for index in 0..width {
-            let values = inputs.iter().map(|input| input.table.columns[index].value.clone());
+            let values = inputs
+                .iter()
+                .map(|input| input.table.columns[index].value.clone());
             let values = self.alike(values.collect())?;
             let name = inputs[0].table.columns[index].name.clone();
             let column = self.plan.add_column(&name, values[0].expr.ty);
-            columns.push(Column::new(name, Typed::like(self.plan.read(column), values[0].guess, span)));
+            columns.push(Column::new(
+                name,
+                Typed::like(self.plan.read(column), values[0].guess, span),
+            ));
             for (input, value) in inputs.iter_mut().zip(values) {
                 input.table.columns[index].value = value;
             }
         }
-        let own: Vec<_> = inputs.iter_mut().map(|input| self.compute_columns(input)).collect();
-        let ids = columns.iter().filter_map(|column| column.value.expr.as_column());
+        let own: Vec<_> = inputs
+            .iter_mut()
+            .map(|input| self.compute_columns(input))
+            .collect();
+        let ids = columns
+            .iter()
+            .filter_map(|column| column.value.expr.as_column());
         let sources = |index: usize| own.iter().map(|own| own[index]).collect();
-        let mut union = Union { columns: ids.zip((0..width).map(sources)).collect(), time: None };
+        let mut union = Union {
+            columns: ids.zip((0..width).map(sources)).collect(),
+            time: None,
+        };
         let clock = self.merge_by_time(&mut inputs, &mut union);
         let is_lookup = inputs.iter().all(|input| input.is_lookup);
         let mut relation = inputs.remove(0);
-        relation.combine(Operation::Union(union), inputs.iter_mut().map(|input| &mut **input));
-        relation.table = Table { columns, ..Table::default() };
+        relation.combine(
+            Operation::Union(union),
+            inputs.iter_mut().map(|input| &mut **input),
+        );
+        relation.table = Table {
+            columns,
+            ..Table::default()
+        };
         (relation.clock, relation.is_lookup, relation.bounds) = (clock, is_lookup, None);
         Ok(relation)
     }
 
     fn merge_by_time(&mut self, inputs: &mut [Box<Relation>], union: &mut Union) -> Option<Clock> {
-        let clocks = inputs.iter().map(|input| input.clock.clone().filter(|clock| clock.order != Order::Chosen));
+        let clocks = inputs.iter().map(|input| {
+            input
+                .clock
+                .clone()
+                .filter(|clock| clock.order != Order::Chosen)
+        });
         let clocks: Vec<_> = clocks.collect::<Option<_>>()?;
-        let is_time = |sources: &[ColumnId]| sources.iter().zip(&clocks).all(|(source, clock)| clock.is(&self.plan.read(*source)));
-        let origin = union.columns.iter().find(|column| is_time(&column.1)).map(|column| column.0);
+        let is_time = |sources: &[ColumnId]| {
+            sources
+                .iter()
+                .zip(&clocks)
+                .all(|(source, clock)| clock.is(&self.plan.read(*source)))
+        };
+        let origin = union
+            .columns
+            .iter()
+            .find(|column| is_time(&column.1))
+            .map(|column| column.0);
         let time = self.plan.add_column("ROWTIME", Type::Timestamp);
-        union.columns.push((time, inputs.iter_mut().filter_map(|input| input.sort_by_time()).collect()));
+        union.columns.push((
+            time,
+            inputs
+                .iter_mut()
+                .filter_map(|input| input.sort_by_time())
+                .collect(),
+        ));
         union.time = Some(time);
-        Some(Clock { origin, ..Clock::in_order(time) })
+        Some(Clock {
+            origin,
+            ..Clock::in_order(time)
+        })
     }
 
     /// One row is repeated, and each column chooses its value by the number of the repeat.
-    pub(super) fn values(&mut self, rows: &[Spanned<Vec<ast::Expr>>], span: Span) -> Result<Box<Relation>> {
+    pub(super) fn values(
+        &mut self,
+        rows: &[Spanned<Vec<ast::Expr>>],
+        span: Span,
+    ) -> Result<Box<Relation>> {
         let width = rows[0].node.len();
         if let Some(row) = rows.iter().find(|row| row.node.len() != width) {
-            return Err(Diagnostic::new(format!("the first row has {width} values, and this one {}", row.node.len()), row.span));
+            return Err(Diagnostic::new(
+                format!(
+                    "the first row has {width} values, and this one {}",
+                    row.node.len()
+                ),
+                row.span,
+            ));
         }
         let mut relation = Relation::new(Operation::Single);
-        let number = self.unnest(&mut relation, repeats(rows.len()), false).ordinal;
+        let number = self
+            .unnest(&mut relation, repeats(rows.len()), false)
+            .ordinal;
         for index in 0..width {
-            let is_row = |row| Typed::new(compared(self.plan.read(number), Comparison::Equal, integer(row)), span);
+            let is_row = |row| {
+                Typed::new(
+                    compared(self.plan.read(number), Comparison::Equal, integer(row)),
+                    span,
+                )
+            };
             let tests = (1..rows.len() as i64).map(is_row).collect();
-            let values = rows.iter().map(|row| Block::new(self, &mut relation).scalar(&row.node[index], "VALUES"));
+            let values = rows
+                .iter()
+                .map(|row| Block::new(self, &mut relation).scalar(&row.node[index], "VALUES"));
             let values = values.collect::<Result<_>>()?;
             let value = match rows {
-[_] => self.coalesce(values, span)?,
-_ => self.case(None, tests, values, span)?,
-};
-            relation.table.columns.push(Column::new(format!("col{index}"), value));
+                [_] => self.coalesce(values, span)?,
+                _ => self.case(None, tests, values, span)?,
+            };
+            relation
+                .table
+                .columns
+                .push(Column::new(format!("col{index}"), value));
         }
         Ok(relation)
     }

@@ -173,10 +173,7 @@ fn lateness(column: &Ident, watermark: &ast::Expr) -> Option<String> {
 
 impl Binder<'_> {
     /// The source that `relation` names, unless it is a view.
-    pub(super) fn declaration_of(
-        &self,
-        relation: &ast::Relation,
-    ) -> Result<Option<Declaration>> {
+    pub(super) fn declaration_of(&self, relation: &ast::Relation) -> Result<Option<Declaration>> {
         match &relation.kind {
             RelationKind::Path(path) => {
                 Ok(Some(Declaration::inferred(path, Some(path), relation.span)))
@@ -206,10 +203,17 @@ impl Binder<'_> {
 
     /// The host decides what the name reads.
     pub(super) fn undeclared(&mut self, name: &Ident) -> Result<Box<Relation>> {
-        self.scan(&Declaration::inferred(&name.text, None, name.span), &name.text)
+        self.scan(
+            &Declaration::inferred(&name.text, None, name.span),
+            &name.text,
+        )
     }
 
-    pub(super) fn declared_source(&mut self, name: &Ident, declaration: &Declaration) -> Result<Box<Relation>> {
+    pub(super) fn declared_source(
+        &mut self,
+        name: &Ident,
+        declaration: &Declaration,
+    ) -> Result<Box<Relation>> {
         let mut relation = self.scan(declaration, &name.text)?;
         relation.is_lookup = declaration.is_table;
         Ok(relation)

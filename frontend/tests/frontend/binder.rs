@@ -26,8 +26,8 @@ pub fn bind(sql: &str) -> Result<Bound, Diagnostic> {
         time: setting("-- time: "),
         since: setting("-- since: "),
         until: setting("-- until: "),
- is_followed: sql.contains("-- followed"),
- ..Settings::default()
+        is_followed: sql.contains("-- followed"),
+        ..Settings::default()
     };
     let bound = weir_frontend::bind(sql, &mut Logs, &settings)?;
     if let Bound::Query(plan) = &bound {

@@ -40,7 +40,9 @@ fn prune(node: &mut Node, needed: &mut HashSet<ColumnId>) {
                 .retain(|analytic| needed.contains(&analytic.0));
             idle = over.aggregates.is_empty() && over.analytics.is_empty();
         }
-        Operation::Change(Change::Top { rank, .. }) => *rank = rank.filter(|rank| needed.contains(rank)),
+        Operation::Change(Change::Top { rank, .. }) => {
+            *rank = rank.filter(|rank| needed.contains(rank))
+        }
         Operation::Union(union) => {
             // One column stays, whatever is read, since the columns tell how many inputs there are.
             let keep = union.time.or(union.columns.first().map(|column| column.0));

@@ -7,6 +7,13 @@ pub fn type_of(call: Call<'_>) -> Outcome<'_> {
     Ok(Value::Text(type_name(call.take()?)))
 }
 
+pub fn ensure(call: Call<'_>) -> Outcome<'_> {
+    match call.take::<(Value<'_>, &str)>()? {
+        (Value::Boolean(false), reason) => Err(reason.to_owned().into()),
+        (condition, _) => Ok(condition),
+    }
+}
+
 pub fn type_name(value: Value<'_>) -> &'static str {
     match value {
         Value::Null => "NULL",

@@ -76,10 +76,19 @@ impl Block<'_, '_> {
     }
 
     /// The call over its bound arguments, and the guess for the first of those.
-    pub fn bind_aggregate(&mut self, spelling: Spelling, call: &ast::Call) -> Result<(AggregateCall, Guess)> {
+    pub fn bind_aggregate(
+        &mut self,
+        spelling: Spelling,
+        call: &ast::Call,
+    ) -> Result<(AggregateCall, Guess)> {
         check_order(spelling.function(), call)?;
         // `PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY x)` is `PERCENTILE_CONT(x, 0.5)`.
-        let arguments = self.exprs(call.within_group.iter().map(|key| &key.expr).chain(&call.arguments))?;
+        let arguments = self.exprs(
+            call.within_group
+                .iter()
+                .map(|key| &key.expr)
+                .chain(&call.arguments),
+        )?;
         let filters = self.exprs(&call.filter)?;
         self.type_aggregate(spelling, call, arguments, filters)
     }

@@ -5,10 +5,10 @@
 use weir_ir::{CastMode, Expr, Literal, Op, Type};
 
 use super::{Block, Dialect};
-use crate::bind::window::Kind;
 use crate::ast::{self, BinaryOp, ExprKind, Ident, LikeOp, TypeName, UnaryOp};
 use crate::bind::unsupported;
 use crate::bind::value::{Typed, type_named};
+use crate::bind::window::Kind;
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 impl Block<'_, '_> {
@@ -37,7 +37,9 @@ impl Block<'_, '_> {
     }
 
     fn in_dialect(&mut self, dialect: &dyn Dialect, expr: &ast::Expr) -> Result<Typed> {
-        dialect.bind(self, expr)?.map_or_else(|| self.dispatch(expr), Ok)
+        dialect
+            .bind(self, expr)?
+            .map_or_else(|| self.dispatch(expr), Ok)
     }
 
     fn dispatch(&mut self, expr: &ast::Expr) -> Result<Typed> {
@@ -67,8 +69,12 @@ impl Block<'_, '_> {
             ExprKind::Cast { value, to, lenient } => self.cast(value, to, *lenient),
             ExprKind::Interval { amount, unit } => self.interval(amount, unit.as_ref()),
             ExprKind::Array(items) => self.array(items, span),
-            ExprKind::Exists(_) | ExprKind::InQuery(..) | ExprKind::Subquery(_) => self.subquery_value(expr),
-            ExprKind::Parameter(name) if self.fixes_parameters => self.binder.fixed_parameter(name, span),
+            ExprKind::Exists(_) | ExprKind::InQuery(..) | ExprKind::Subquery(_) => {
+                self.subquery_value(expr)
+            }
+            ExprKind::Parameter(name) if self.fixes_parameters => {
+                self.binder.fixed_parameter(name, span)
+            }
             leaf => bind_leaf(leaf, span),
         }
     }

@@ -40,8 +40,15 @@ impl Block<'_, '_> {
                 continue;
             }
             let term = self.condition(term, "WHERE")?;
-            if term.columns().any(|column| self.enclosing_columns.contains(&column)) {
-                let correlated = term.into_conjuncts().into_iter().map(|term| self.correlated(term)).collect::<Vec<_>>();
+            if term
+                .columns()
+                .any(|column| self.enclosing_columns.contains(&column))
+            {
+                let correlated = term
+                    .into_conjuncts()
+                    .into_iter()
+                    .map(|term| self.correlated(term))
+                    .collect::<Vec<_>>();
                 self.input.correlation.extend(correlated);
             } else {
                 terms.push(term);
@@ -53,9 +60,14 @@ impl Block<'_, '_> {
     }
 
     fn correlated(&self, term: Expr) -> Correlated {
-        let is_all = |side: usize, outer| term.args[side].columns().all(|column| self.enclosing_columns.contains(&column) == outer);
+        let is_all = |side: usize, outer| {
+            term.args[side]
+                .columns()
+                .all(|column| self.enclosing_columns.contains(&column) == outer)
+        };
         let is_equality = term.op == Op::Compare(Comparison::Equal);
-        let own_side = (0..2).find(|&side| is_equality && is_all(side, false) && is_all(1 - side, true));
+        let own_side =
+            (0..2).find(|&side| is_equality && is_all(side, false) && is_all(1 - side, true));
         Correlated { term, own_side }
     }
 
@@ -71,7 +83,12 @@ impl Block<'_, '_> {
     /// The terms of a `WHERE` that can be bound with only the tables joined so far.
     pub fn known_comparisons(mut self, condition: &ast::Expr) -> Vec<Expr> {
         self.searches = false;
-        let comparisons = conjuncts(condition).into_iter().filter(|term| matches!(term.kind, ExprKind::Binary(..) | ExprKind::Between { .. }));
-        comparisons.filter_map(|term| self.condition(term, "WHERE").ok()).flat_map(Expr::into_conjuncts).collect()
+        let comparisons = conjuncts(condition)
+            .into_iter()
+            .filter(|term| matches!(term.kind, ExprKind::Binary(..) | ExprKind::Between { .. }));
+        comparisons
+            .filter_map(|term| self.condition(term, "WHERE").ok())
+            .flat_map(Expr::into_conjuncts)
+            .collect()
     }
 }

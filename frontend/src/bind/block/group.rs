@@ -9,9 +9,9 @@ use super::items::{Item, ordinal};
 use super::window::as_window;
 use crate::ast::{self, ExprKind, GroupBy, Select};
 use crate::bind::relation::Column;
-use crate::bind::window::{Groups, InputWindow, Window, no_empty_windows};
 use crate::bind::select::Projection;
 use crate::bind::value::Typed;
+use crate::bind::window::{Groups, InputWindow, Window, no_empty_windows};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 #[derive(Default)]
@@ -111,7 +111,9 @@ impl<'b> Block<'b, '_> {
             ExprKind::Name(name) => self.alias(name)?,
             _ => ordinal(key, self.items.len())?,
         };
-        Ok(index.and_then(|index| self.items[index].written()).unwrap_or(key))
+        Ok(index
+            .and_then(|index| self.items[index].written())
+            .unwrap_or(key))
     }
 
     fn key(&mut self, key: &ast::Expr) -> Result<Typed> {
@@ -132,7 +134,8 @@ impl<'b> Block<'b, '_> {
 
     /// What is known only of a group, such as its window's bounds, is no key.
     pub(super) fn add_key(&mut self, key: Expr) {
-        if self.grouping.has_key(&key) || self.grouping.is_of_group(&key) || self.adopt_window(&key) {
+        if self.grouping.has_key(&key) || self.grouping.is_of_group(&key) || self.adopt_window(&key)
+        {
             return;
         }
         let name = match key.as_column() {
@@ -168,7 +171,9 @@ impl<'b> Block<'b, '_> {
 
     /// The column that holds the number of each group's newest row, if there are such groups.
     pub fn newest_row(&mut self, span: Span) -> Option<ColumnId> {
-        self.grouping.span.filter(|_| self.grouping.window.is_none())?;
+        self.grouping
+            .span
+            .filter(|_| self.grouping.window.is_none())?;
         let arrival = self.binder.begin_changes(self.input).arrival?;
         let call = AggregateCall::of(Aggregate::Max, [self.binder.plan.read(arrival)]);
         self.add_aggregate(call, span).as_column()
@@ -176,15 +181,32 @@ impl<'b> Block<'b, '_> {
 
     /// Refuses aggregates and `OVER` in `place`.
     pub fn check_plain(&self, place: &str) -> Result<()> {
-        match self.grouping.span.or(self.analyses.first().map(|analysis| analysis.span)) {
-            Some(span) => Err(Diagnostic::new(format!("{place} cannot group or use OVER"), span).with_help("compute it in a subquery in FROM")),
+        match self
+            .grouping
+            .span
+            .or(self.analyses.first().map(|analysis| analysis.span))
+        {
+            Some(span) => Err(
+                Diagnostic::new(format!("{place} cannot group or use OVER"), span)
+                    .with_help("compute it in a subquery in FROM"),
+            ),
             None => Ok(()),
         }
     }
 
     /// Groups the input if anything has asked for that, and says whether it did.
-    pub fn aggregate(&mut self, projection: &mut Projection, empty_windows: Option<Span>) -> Result<bool> {
-        match (self.grouping.window.as_mut().filter(|_| self.grouping.span.is_some()), empty_windows) {
+    pub fn aggregate(
+        &mut self,
+        projection: &mut Projection,
+        empty_windows: Option<Span>,
+    ) -> Result<bool> {
+        match (
+            self.grouping
+                .window
+                .as_mut()
+                .filter(|_| self.grouping.span.is_some()),
+            empty_windows,
+        ) {
             (Some(window), _) => window.empty_windows = empty_windows,
             (None, Some(span)) => return Err(no_empty_windows(span)),
             (None, None) => {}
@@ -194,8 +216,13 @@ impl<'b> Block<'b, '_> {
         };
         if let Err((column, place)) = self.rewrite(projection, span) {
             let name = &self.binder.plan.columns[column.index()].name;
-            return Err(Diagnostic::new(format!("`{name}` is neither grouped nor aggregated"), place)
-                .with_help(format!("add it to GROUP BY, or pick one of its values, as with LAST_VALUE({name})")));
+            return Err(Diagnostic::new(
+                format!("`{name}` is neither grouped nor aggregated"),
+                place,
+            )
+            .with_help(format!(
+                "add it to GROUP BY, or pick one of its values, as with LAST_VALUE({name})"
+            )));
         }
         self.group(span).map(|()| true)
     }
@@ -206,27 +233,48 @@ impl<'b> Block<'b, '_> {
         for column in &projection.columns {
             self.add_key(column.value.expr.clone());
         }
-        self.rewrite(projection, span).map_err(|(_, place)| Diagnostic::new("with DISTINCT, rows can be ordered only by what is selected", place))?;
+        self.rewrite(projection, span).map_err(|(_, place)| {
+            Diagnostic::new(
+                "with DISTINCT, rows can be ordered only by what is selected",
+                place,
+            )
+        })?;
         self.group(span)
     }
 
     /// Rewrites all that comes after the grouping over the groups, or finds an ungrouped column.
-    fn rewrite(&mut self, projection: &mut Projection, span: Span) -> std::result::Result<(), (ColumnId, Span)> {
+    fn rewrite(
+        &mut self,
+        projection: &mut Projection,
+        span: Span,
+    ) -> std::result::Result<(), (ColumnId, Span)> {
         if let Some(Window { time, end, .. }) = self.grouping.window {
             // The time of a group is the end of its window.
             self.add_constant(self.binder.plan.read(time), self.binder.plan.read(end));
         }
-        let takes_latest = matches!(self.input.window, Some(InputWindow::Sliding | InputWindow::Jumping { .. }));
-        let (mut analyses, mut attachments) = (std::mem::take(&mut self.analyses), std::mem::take(&mut self.attachments));
+        let takes_latest = matches!(
+            self.input.window,
+            Some(InputWindow::Sliding | InputWindow::Jumping { .. })
+        );
+        let (mut analyses, mut attachments) = (
+            std::mem::take(&mut self.analyses),
+            std::mem::take(&mut self.attachments),
+        );
         let analysed = analyses.iter_mut().flat_map(|analysis| analysis.exprs());
-        let attached = attachments.iter_mut().flat_map(|it| &mut it.pairing.terms).map(|term| (term, span));
+        let attached = attachments
+            .iter_mut()
+            .flat_map(|it| &mut it.pairing.terms)
+            .map(|term| (term, span));
         for (expr, place) in projection.exprs().chain(analysed).chain(attached) {
             while let Err(column) = self.grouping.rewrite(expr) {
                 if !takes_latest {
                     return Err((column, self.grouping.mention_in(place, column)));
                 }
                 let value = self.binder.plan.read(column);
-                let latest = self.add_aggregate(AggregateCall::of(Aggregate::LastValue, [value.clone()]), span);
+                let latest = self.add_aggregate(
+                    AggregateCall::of(Aggregate::LastValue, [value.clone()]),
+                    span,
+                );
                 self.add_constant(value, latest);
             }
         }
@@ -238,7 +286,9 @@ impl<'b> Block<'b, '_> {
         let groups = std::mem::take(&mut self.grouping.groups);
         self.input.window = None;
         match self.grouping.window.take() {
-            Some(window) => self.binder.group_in_windows(self.input, groups, window, span),
+            Some(window) => self
+                .binder
+                .group_in_windows(self.input, groups, window, span),
             None => {
                 self.binder.group(self.input, groups);
                 Ok(())
@@ -248,5 +298,8 @@ impl<'b> Block<'b, '_> {
 }
 
 fn is_by_all(select: &Select) -> bool {
-    select.group_by.as_ref().is_some_and(|group_by| group_by.node == GroupBy::All)
+    select
+        .group_by
+        .as_ref()
+        .is_some_and(|group_by| group_by.node == GroupBy::All)
 }

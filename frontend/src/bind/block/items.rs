@@ -63,7 +63,9 @@ impl<'b> Block<'b, '_> {
                 let mut fields = self.input.tables().find_map(|table| table.fields.clone());
                 // A late key must not take the name of another table's column.
                 if let Some(fields) = fields.as_mut().filter(|_| !self.input.joined.is_empty()) {
-                    fields.excluded.extend(columns.iter().map(|column| column.name.clone()));
+                    fields
+                        .excluded
+                        .extend(columns.iter().map(|column| column.name.clone()));
                 }
                 (columns, fields)
             }
@@ -168,7 +170,9 @@ impl<'b> Block<'b, '_> {
                 alias: Some(alias), ..
             } => alias.text.clone(),
             Item::Written { expr, .. } => match &expr.kind {
-                ExprKind::Name(name) | ExprKind::Field(_, name) => self.binder.own_spelling(name, value),
+                ExprKind::Name(name) | ExprKind::Field(_, name) => {
+                    self.binder.own_spelling(name, value)
+                }
                 _ => self.text_of(expr.span),
             },
         }

@@ -19,7 +19,7 @@ use std::collections::HashSet;
 
 use weir_ir::{ColumnId, Expr, Unnest};
 
-pub use aggregate::{Spelling, names as aggregate_names};
+pub use aggregate::names as aggregate_names;
 pub use over::{ANALYTICS, Written};
 
 use super::Binder;
@@ -94,8 +94,16 @@ impl<'b, 'a> Block<'b, 'a> {
         }
     }
 
-    pub fn of_select(binder: &'b mut Binder<'a>, input: &'b mut Relation, select: &'b Select) -> Self {
-        Self { select: Some(select), allows_subqueries: true, ..Self::new(binder, input) }
+    pub fn of_select(
+        binder: &'b mut Binder<'a>,
+        input: &'b mut Relation,
+        select: &'b Select,
+    ) -> Self {
+        Self {
+            select: Some(select),
+            allows_subqueries: true,
+            ..Self::new(binder, input)
+        }
     }
 
     /// An expression over one input row, in the clause that `clause` names.
@@ -105,7 +113,9 @@ impl<'b, 'a> Block<'b, 'a> {
     }
 
     pub fn keys(&mut self, keys: &[ast::Expr], clause: &'static str) -> Result<Vec<Expr>> {
-        keys.iter().map(|key| Ok(self.scalar(key, clause)?.expr)).collect()
+        keys.iter()
+            .map(|key| Ok(self.scalar(key, clause)?.expr))
+            .collect()
     }
 
     /// An expression of `HAVING`.
@@ -139,10 +149,18 @@ impl<'b, 'a> Block<'b, 'a> {
     }
 
     fn enter_row_clause(&mut self, clause: &'static str) {
-        self.place = Place { bans_aggregates: Some(clause), aliases: self.items.len(), ..Place::default() };
+        self.place = Place {
+            bans_aggregates: Some(clause),
+            aliases: self.items.len(),
+            ..Place::default()
+        };
     }
 
     fn enter_result_clause(&mut self) {
-        self.place = Place { aliases: self.items.len(), prefers_aliases: self.grouping.span.is_some(), ..Place::default() };
+        self.place = Place {
+            aliases: self.items.len(),
+            prefers_aliases: self.grouping.span.is_some(),
+            ..Place::default()
+        };
     }
 }

@@ -61,7 +61,7 @@ impl Block<'_, '_> {
                 Some(self.binder.call_named(name, Vec::new(), span)?)
             }
             (None, _) if self.searches => self.column(parts, Search::Everywhere)?,
- (None, _) => None,
+            (None, _) => None,
         };
         value
             .map(|value| Referent::Value(value.into()))
@@ -80,8 +80,12 @@ impl Block<'_, '_> {
         }
         let qualified = self.qualified(parts)?;
         match qualified.map_or(parts, |(_, rest)| rest) {
-            [name] if name.is("rowtime") && (self.input.clock.is_some() || self.alias(name)?.is_none()) => {
-                self.rowtime(qualified.map(|(table, _)| table), span).map(Some)
+            [name]
+                if name.is("rowtime")
+                    && (self.input.clock.is_some() || self.alias(name)?.is_none()) =>
+            {
+                self.rowtime(qualified.map(|(table, _)| table), span)
+                    .map(Some)
             }
             [name]
                 if (name.is("window_start") || name.is("window_end"))
@@ -106,7 +110,10 @@ impl Block<'_, '_> {
         };
         let time = self.table(table).time.ok_or_else(|| no_time(span))?;
         let time = Typed::new(self.binder.plan.read(time), span);
-        self.input.clock.iter_mut().for_each(|clock| clock.read = true);
+        self.input
+            .clock
+            .iter_mut()
+            .for_each(|clock| clock.read = true);
         self.note_read(table, &time);
         Ok(time)
     }
@@ -118,11 +125,12 @@ impl Block<'_, '_> {
     /// `value.a.b`: a field of the same scan if `value` is one, or else a member of its JSON.
     pub(super) fn members(&mut self, mut value: Typed, mut keys: &[&Ident]) -> Result<Typed> {
         if let Some((scan, path)) = self.binder.origin_of(&value).filter(|_| !keys.is_empty()) {
- let search = if self.searches { Search::Everywhere } else { Search::Sample };
-            let Some((field, taken)) =
-                self.binder
-                    .find_path(scan, &path, keys, search)?
-            else {
+            let search = if self.searches {
+                Search::Everywhere
+            } else {
+                Search::Sample
+            };
+            let Some((field, taken)) = self.binder.find_path(scan, &path, keys, search)? else {
                 let name = format!("{}.{}", path.join("."), dotted(keys));
                 return Err(unknown_column(
                     &name,
@@ -140,12 +148,23 @@ impl Block<'_, '_> {
     fn unknown_column(&self, parts: &[&Ident], span: Span) -> Diagnostic {
         let qualified = self.qualified(parts).unwrap_or_default();
         let mut known = Vec::new();
-        for table in qualified.map_or(0..1 + self.input.joined.len(), |(table, _)| table..table + 1) {
+        for table in qualified.map_or(0..1 + self.input.joined.len(), |(table, _)| {
+            table..table + 1
+        }) {
             let table = self.table(table);
             known.extend(table.columns.iter().map(|column| column.name.clone()));
-            known.extend(table.fields.iter().flat_map(|fields| self.binder.field_names(fields)));
+            known.extend(
+                table
+                    .fields
+                    .iter()
+                    .flat_map(|fields| self.binder.field_names(fields)),
+            );
         }
-        let error = unknown_column(&dotted(qualified.map_or(parts, |(_, rest)| rest)), span, &known);
+        let error = unknown_column(
+            &dotted(qualified.map_or(parts, |(_, rest)| rest)),
+            span,
+            &known,
+        );
         match parts {
             [name] if name.quoted && !error.help.iter().any(|help| help.ends_with('?')) => error
                 .with_help(format!(

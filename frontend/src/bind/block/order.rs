@@ -22,7 +22,7 @@ impl Block<'_, '_> {
                     value: column.value.clone(),
                     descending,
                     nulls_first: false,
-is_time: false,
+                    is_time: false,
                 };
                 Ok(outputs.iter().map(key).collect())
             }
@@ -36,8 +36,8 @@ is_time: false,
     /// A bare name is an output's before it is an input's.
     fn order_key(&mut self, key: &ast::SortKey, outputs: &[Column]) -> Result<OrderKey> {
         if let Some(within) = &key.within {
- self.binder.duration(within)?;
-}
+            self.binder.duration(within)?;
+        }
         let output = match &key.expr.kind {
             ExprKind::Name(name) => choose(
                 &name.text,

@@ -15,7 +15,10 @@ use crate::diagnostic::{Diagnostic, Result, one_of};
 pub fn table_at<'t>(input: &'t Relation, enclosing: &'t [Table], index: usize) -> &'t Table {
     match index.checked_sub(1) {
         None => &input.table,
-        Some(index) => input.joined.get(index).unwrap_or_else(|| &enclosing[index - input.joined.len()]),
+        Some(index) => input
+            .joined
+            .get(index)
+            .unwrap_or_else(|| &enclosing[index - input.joined.len()]),
     }
 }
 
@@ -31,21 +34,37 @@ impl Block<'_, '_> {
     }
 
     pub(super) fn table_named(&self, name: &Ident) -> Result<Option<usize>> {
-        let is_named = |index: &usize| self.table(*index).name.as_ref().is_some_and(|own| same_ignoring_case(own, &name.text));
+        let is_named = |index: &usize| {
+            self.table(*index)
+                .name
+                .as_ref()
+                .is_some_and(|own| same_ignoring_case(own, &name.text))
+        };
         for level in self.levels() {
             match level.filter(is_named).collect::<Vec<_>>()[..] {
                 [] => {}
                 [only] => return Ok(Some(only)),
-                _ => return Err(Diagnostic::new(format!("two tables are called `{}`", name.text), name.span).with_help("give each a name of its own, with AS")),
+                _ => {
+                    return Err(Diagnostic::new(
+                        format!("two tables are called `{}`", name.text),
+                        name.span,
+                    )
+                    .with_help("give each a name of its own, with AS"));
+                }
             }
         }
         Ok(None)
     }
 
     /// The table that `parts` start with, if they do, and the rest of them.
-    pub(super) fn qualified<'p, 'i>(&self, parts: &'p [&'i Ident]) -> Result<Option<(usize, &'p [&'i Ident])>> {
+    pub(super) fn qualified<'p, 'i>(
+        &self,
+        parts: &'p [&'i Ident],
+    ) -> Result<Option<(usize, &'p [&'i Ident])>> {
         Ok(match parts {
-            [head, rest @ ..] if !rest.is_empty() => self.table_named(head)?.map(|table| (table, rest)),
+            [head, rest @ ..] if !rest.is_empty() => {
+                self.table_named(head)?.map(|table| (table, rest))
+            }
             _ => None,
         })
     }
@@ -60,9 +79,16 @@ impl Block<'_, '_> {
         for level in self.levels() {
             let mut found = Vec::new();
             for table in level {
-                let is_merged = self.table(table).merged.iter().any(|name| same_ignoring_case(name, &parts[0].text));
+                let is_merged = self
+                    .table(table)
+                    .merged
+                    .iter()
+                    .any(|name| same_ignoring_case(name, &parts[0].text));
                 if !is_merged && (search == Search::Sample || found.is_empty()) {
-                    found.extend(self.column_in(table, parts, search)?.map(|value| (table, value)));
+                    found.extend(
+                        self.column_in(table, parts, search)?
+                            .map(|value| (table, value)),
+                    );
                 }
             }
             if found.len() > 1 {
@@ -80,9 +106,17 @@ impl Block<'_, '_> {
         Ok(None)
     }
 
-    fn column_in(&mut self, index: usize, parts: &[&Ident], search: Search) -> Result<Option<Typed>> {
+    fn column_in(
+        &mut self,
+        index: usize,
+        parts: &[&Ident],
+        search: Search,
+    ) -> Result<Option<Typed>> {
         let table = table_at(self.input, &self.enclosing, index);
-        let found = match (listed(&table.columns, &parts[0].text, parts[0])?, &table.fields) {
+        let found = match (
+            listed(&table.columns, &parts[0].text, parts[0])?,
+            &table.fields,
+        ) {
             (Some(value), _) => Some((self.binder.copy(value)?, 1)),
             (None, Some(fields)) => self.binder.find_field(fields, parts, search)?,
             (None, None) => None,
@@ -98,7 +132,9 @@ impl Block<'_, '_> {
     fn hidden_column(&mut self, table: usize, parts: &[&Ident]) -> Result<Option<Typed>> {
         let own = self.qualified(parts)?.filter(|(named, _)| *named == table);
         for parts in own.map(|(_, rest)| rest).into_iter().chain([parts]) {
-            if let Some(value) = listed(&self.table(table).hidden, &parts[0].text, parts[0])?.cloned() {
+            if let Some(value) =
+                listed(&self.table(table).hidden, &parts[0].text, parts[0])?.cloned()
+            {
                 self.note_read(table, &value);
                 return self.members(value, &parts[1..]).map(Some);
             }
@@ -114,15 +150,27 @@ impl Block<'_, '_> {
 
     fn ambiguous(&self, parts: &[&Ident], tables: impl Iterator<Item = usize>) -> Diagnostic {
         let name = dotted(parts);
-        let spellings: Vec<_> = tables.filter_map(|table| Some(format!("`{}.{name}`", self.table(table).name.as_ref()?))).collect();
+        let spellings: Vec<_> = tables
+            .filter_map(|table| Some(format!("`{}.{name}`", self.table(table).name.as_ref()?)))
+            .collect();
         let help = match spellings.len() {
             2.. => format!("write {}", one_of(&spellings)),
             _ => "give the tables names with AS, and put one before it".to_owned(),
         };
-        Diagnostic::new(format!("`{name}` is in more than one table"), parts[0].span.to(parts[parts.len() - 1].span)).with_help(help)
+        Diagnostic::new(
+            format!("`{name}` is in more than one table"),
+            parts[0].span.to(parts[parts.len() - 1].span),
+        )
+        .with_help(help)
     }
 }
 
 fn listed<'c>(columns: &'c [Column], name: &str, place: &Ident) -> Result<Option<&'c Typed>> {
-    choose(name, place.span, columns.iter().map(|column| (column.name.as_str(), &column.value)))
+    choose(
+        name,
+        place.span,
+        columns
+            .iter()
+            .map(|column| (column.name.as_str(), &column.value)),
+    )
 }

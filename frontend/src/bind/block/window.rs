@@ -18,7 +18,12 @@ pub fn as_window(expr: &ast::Expr) -> Option<(Kind, &ast::Call)> {
 
 impl Block<'_, '_> {
     /// The shape that a call describes, and the time that it divides.
-    fn written_window(&mut self, kind: Kind, call: &ast::Call, span: Span) -> Result<(Shape, Expr)> {
+    fn written_window(
+        &mut self,
+        kind: Kind,
+        call: &ast::Call,
+        span: Span,
+    ) -> Result<(Shape, Expr)> {
         // Only a tumbling window can wait for the run to learn its width.
         let outer = self.fixes_parameters;
         self.fixes_parameters |= kind != Kind::Tumble;
@@ -45,7 +50,10 @@ impl Block<'_, '_> {
             let mut value = self.expr(first)?;
             arguments = rest;
             if let Some(unit) = rest.first().and_then(|unit| unit_word(first, unit)) {
-                value = Typed { span, ..self.binder.interval(value, Some(&unit))? };
+                value = Typed {
+                    span,
+                    ..self.binder.interval(value, Some(&unit))?
+                };
                 arguments = &rest[1..];
             }
             values.push(value);
@@ -54,7 +62,12 @@ impl Block<'_, '_> {
     }
 
     /// `HOP(..)` and `HOP_START(..)` are the window's start, and `HOP_END(..)` its end.
-    pub(super) fn window_call(&mut self, kind: Kind, call: &ast::Call, span: Span) -> Result<Typed> {
+    pub(super) fn window_call(
+        &mut self,
+        kind: Kind,
+        call: &ast::Call,
+        span: Span,
+    ) -> Result<Typed> {
         let is_end = call.name.text.to_ascii_lowercase().ends_with("_end");
         let bound = match self.written_window(kind, call, span)? {
             (Shape::Tumble(periods), time) if is_end => periods.end_of(time),
@@ -62,19 +75,31 @@ impl Block<'_, '_> {
             (shape, time) if self.has_window(&shape, &time) => return self.bound(is_end, span),
             _ => {
                 let name = call.name.text.to_uppercase();
-                return Err(Diagnostic::new(format!("this {name} is not the window of the GROUP BY"), span)
-                    .with_help("group by the window, and select WINDOW_START or WINDOW_END"));
+                return Err(Diagnostic::new(
+                    format!("this {name} is not the window of the GROUP BY"),
+                    span,
+                )
+                .with_help("group by the window, and select WINDOW_START or WINDOW_END"));
             }
         };
         Ok(Typed::new(bound, span))
     }
 
     fn has_window(&self, shape: &Shape, time: &Expr) -> bool {
-        self.grouping.window.as_ref().is_some_and(|window| window.shape == *shape) && self.input.is_event_time(time)
+        self.grouping
+            .window
+            .as_ref()
+            .is_some_and(|window| window.shape == *shape)
+            && self.input.is_event_time(time)
     }
 
     /// A window as a key divides whatever time it is given, so that becomes event time.
-    pub(super) fn group_by_window(&mut self, kind: Kind, call: &ast::Call, span: Span) -> Result<()> {
+    pub(super) fn group_by_window(
+        &mut self,
+        kind: Kind,
+        call: &ast::Call,
+        span: Span,
+    ) -> Result<()> {
         let (shape, time) = self.written_window(kind, call, span)?;
         if self.grouping.window.is_some() && !self.has_window(&shape, &time) {
             return Err(Diagnostic::new("a GROUP BY has only one window", span));
@@ -102,7 +127,12 @@ impl Block<'_, '_> {
             return false;
         };
         let shape = Shape::Tumble(periods);
-        let fits = self.grouping.window.as_ref().is_none_or(|window| window.shape == shape) && self.input.is_event_time(time);
+        let fits = self
+            .grouping
+            .window
+            .as_ref()
+            .is_none_or(|window| window.shape == shape)
+            && self.input.is_event_time(time);
         if fits {
             self.set_window(shape, Some(time.clone()));
         }
@@ -115,14 +145,26 @@ impl Block<'_, '_> {
             return;
         };
         let plan = &mut self.binder.plan;
-        let window = self.grouping.window.get_or_insert_with(|| Window::new(plan, shape, clock.column));
-        let (shape, start, end) = (window.shape.clone(), window.start.clone(), plan.read(window.end));
+        let window = self
+            .grouping
+            .window
+            .get_or_insert_with(|| Window::new(plan, shape, clock.column));
+        let (shape, start, end) = (
+            window.shape.clone(),
+            window.start.clone(),
+            plan.read(window.end),
+        );
         let Shape::Tumble(periods) = shape else {
             self.add_constant(start.clone(), start);
             return self.add_constant(end.clone(), end);
         };
-        let origin = clock.origin.map(|origin| plan.read(origin).cast(Type::Timestamp, CastMode::ByUse));
-        for time in [written, Some(plan.read(clock.column)), origin].into_iter().flatten() {
+        let origin = clock
+            .origin
+            .map(|origin| plan.read(origin).cast(Type::Timestamp, CastMode::ByUse));
+        for time in [written, Some(plan.read(clock.column)), origin]
+            .into_iter()
+            .flatten()
+        {
             self.add_constant(periods.start_of(time.clone()), start.clone());
             self.add_constant(periods.end_of(time), end.clone());
         }
@@ -131,7 +173,13 @@ impl Block<'_, '_> {
     /// `WINDOW_START` or `WINDOW_END`, if the block has a window. Inside an aggregate, an input
     /// column of that name is the one meant.
     pub(super) fn window_bound(&mut self, name: &Ident) -> Result<Option<Typed>> {
-        let is_column = || self.input.table.columns.iter().any(|column| name.is(&column.name));
+        let is_column = || {
+            self.input
+                .table
+                .columns
+                .iter()
+                .any(|column| name.is(&column.name))
+        };
         let is_end = name.is("window_end");
         if self.grouping.window.is_none()
             || !(is_end || name.is("window_start"))
@@ -146,8 +194,15 @@ impl Block<'_, '_> {
     fn bound(&mut self, is_end: bool, span: Span) -> Result<Typed> {
         let plan = &self.binder.plan;
         let is_of_group = matches!(self.place.bans_aggregates, None | Some("GROUP BY"));
-        let bound = match self.grouping.window.as_ref().map(|window| (window, &window.shape)) {
-            Some((window, Shape::Tumble(periods))) if is_end => periods.end_of(plan.read(window.time)),
+        let bound = match self
+            .grouping
+            .window
+            .as_ref()
+            .map(|window| (window, &window.shape))
+        {
+            Some((window, Shape::Tumble(periods))) if is_end => {
+                periods.end_of(plan.read(window.time))
+            }
             Some((window, Shape::Tumble(periods))) => periods.start_of(plan.read(window.time)),
             Some((window, Shape::Batch { .. })) if is_end => plan.read(window.time),
             Some((window, Shape::Batch { time })) if self.place.bans_aggregates.is_none() => {
@@ -157,8 +212,11 @@ impl Block<'_, '_> {
             Some((window, _)) if is_of_group && is_end => plan.read(window.end),
             Some((window, _)) if is_of_group => window.start.clone(),
             _ => {
-                return Err(Diagnostic::new("the bounds of this window belong to a group, not to a row", span)
-                    .with_help("use them outside any aggregate; to filter on them, write HAVING"));
+                return Err(Diagnostic::new(
+                    "the bounds of this window belong to a group, not to a row",
+                    span,
+                )
+                .with_help("use them outside any aggregate; to filter on them, write HAVING"));
             }
         };
         Ok(Typed::new(bound, span))

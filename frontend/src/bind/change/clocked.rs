@@ -1,6 +1,8 @@
 //! LiveQL's conditions that depend on the clock: `WHEN` and `FOR`.
 
-use weir_ir::{Arithmetic, CastMode, Change, ColumnId, Comparison, Expr, Function, Op, Operation, Type};
+use weir_ir::{
+    Arithmetic, CastMode, Change, ColumnId, Comparison, Expr, Function, Op, Operation, Type,
+};
 
 use crate::ast::{Hold, Spanned};
 use crate::bind::Binder;
@@ -11,8 +13,14 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 
 impl Binder<'_> {
     /// Solves each comparison with `now()` for the time at which it starts or stops being true.
-    pub(in crate::bind) fn when(&mut self, relation: &mut Relation, condition: Expr, span: Span) -> Result<()> {
-        let (moving, mut fixed): (Vec<_>, Vec<_>) = condition.into_conjuncts().into_iter().partition(reads_now);
+    pub(in crate::bind) fn when(
+        &mut self,
+        relation: &mut Relation,
+        condition: Expr,
+        span: Span,
+    ) -> Result<()> {
+        let (moving, mut fixed): (Vec<_>, Vec<_>) =
+            condition.into_conjuncts().into_iter().partition(reads_now);
         let (mut from, mut until) = (Vec::new(), Vec::new());
         for term in moving {
             let (comparison, bound) = solve(term).ok_or_else(|| usage(span))?;
@@ -36,28 +44,53 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn tightest(&mut self, relation: &mut Relation, choice: Function, bounds: Vec<Expr>) -> Option<ColumnId> {
-        let bound = bounds.into_iter().reduce(|a, b| Expr::new(Op::Call(choice), [a, b], Type::Timestamp))?;
+    fn tightest(
+        &mut self,
+        relation: &mut Relation,
+        choice: Function,
+        bounds: Vec<Expr>,
+    ) -> Option<ColumnId> {
+        let bound = bounds
+            .into_iter()
+            .reduce(|a, b| Expr::new(Op::Call(choice), [a, b], Type::Timestamp))?;
         Some(self.compute(relation, "bound", bound))
     }
 
     /// `condition FOR duration`. `partition` is the hold's, bound.
-    pub(in crate::bind) fn hold(&mut self, relation: &mut Relation, condition: Expr, partition: Vec<Expr>, hold: &Spanned<Hold>) -> Result<()> {
+    pub(in crate::bind) fn hold(
+        &mut self,
+        relation: &mut Relation,
+        condition: Expr,
+        partition: Vec<Expr>,
+        hold: &Spanned<Hold>,
+    ) -> Result<()> {
         let duration = self.duration(&hold.node.duration)?;
-        match relation.changing.as_ref().map(|changing| self.read_all(&changing.identity)) {
+        match relation
+            .changing
+            .as_ref()
+            .map(|changing| self.read_all(&changing.identity))
+        {
             None if partition.is_empty() => {
-                return Err(Diagnostic::new("FOR follows a key from row to row, and these rows have none", hold.span)
-                    .with_help("name one, as in FOR 5 SECONDS PARTITION BY host"));
+                return Err(Diagnostic::new(
+                    "FOR follows a key from row to row, and these rows have none",
+                    hold.span,
+                )
+                .with_help("name one, as in FOR 5 SECONDS PARTITION BY host"));
             }
             None => self.upsert(relation, partition, None),
             Some(keys) if partition.is_empty() || partition == keys => {}
             Some(_) => {
-                return Err(Diagnostic::new("these rows have a key already", hold.span).with_help("leave out PARTITION BY"));
+                return Err(Diagnostic::new("these rows have a key already", hold.span)
+                    .with_help("leave out PARTITION BY"));
             }
         }
         let keys = self.begin_timed_changes(relation, hold.span)?;
         let condition = self.compute(relation, "condition", condition);
-        relation.push(Operation::Change(Change::Hold { keys, condition, duration }));
+        relation.push(Operation::Change(Change::Hold {
+            keys,
+            condition,
+            duration,
+        }));
         Ok(())
     }
 
@@ -98,12 +131,20 @@ fn solve(term: Expr) -> Option<(Comparison, Expr)> {
         if time.ty != Type::Timestamp || length.ty != Type::Interval || reads_now(&length) {
             return None;
         }
-        (moving, bound) = (time, Expr::new(Op::Arithmetic(undo), [bound, length], Type::Timestamp));
+        (moving, bound) = (
+            time,
+            Expr::new(Op::Arithmetic(undo), [bound, length], Type::Timestamp),
+        );
     }
     Some((comparison, bound))
 }
 
 fn usage(span: Span) -> Diagnostic {
-    Diagnostic::new("WHEN compares a time with now(), give or take an interval", span)
-        .with_help("write WHEN ts BETWEEN now() - seconds(30) AND now(); any other condition goes in WHERE")
+    Diagnostic::new(
+        "WHEN compares a time with now(), give or take an interval",
+        span,
+    )
+    .with_help(
+        "write WHEN ts BETWEEN now() - seconds(30) AND now(); any other condition goes in WHERE",
+    )
 }

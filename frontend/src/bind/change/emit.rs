@@ -1,6 +1,9 @@
 //! `EMIT`: turns a result that changes into rows that only append.
 
-use weir_ir::{Aggregate, AggregateCall, Bound, Change, ColumnId, Comparison, Frame, Op, Operation, Over, Type, Expr};
+use weir_ir::{
+    Aggregate, AggregateCall, Bound, Change, ColumnId, Comparison, Expr, Frame, Op, Operation,
+    Over, Type,
+};
 
 use super::{Cues, Demand};
 use crate::ast::Emit;
@@ -16,9 +19,18 @@ impl Binder<'_> {
     ///
     /// What decides the default can be in any view, and is only met while binding. So a query that
     /// turns out to ask for changes is bound again.
-    pub(in crate::bind) fn result(&mut self, bind: impl Fn(&mut Self) -> Result<Box<Relation>>) -> Result<Box<Relation>> {
-        let mode = self.settings.emit.or(self.settings.is_followed.then_some(EmitMode::Changes));
-        self.demand = Demand { changes: mode == Some(EmitMode::Changes), ..Demand::default() };
+    pub(in crate::bind) fn result(
+        &mut self,
+        bind: impl Fn(&mut Self) -> Result<Box<Relation>>,
+    ) -> Result<Box<Relation>> {
+        let mode = self
+            .settings
+            .emit
+            .or(self.settings.is_followed.then_some(EmitMode::Changes));
+        self.demand = Demand {
+            changes: mode == Some(EmitMode::Changes),
+            ..Demand::default()
+        };
         self.cues = Cues::default();
         let mut relation = bind(self)?;
         if mode.is_none() && self.cues.asks_for_changes {
@@ -27,18 +39,35 @@ impl Binder<'_> {
                 relation = bind(self)?;
             }
         }
-        let emit = if self.demand.changes { Emit::Changes { every: None } } else { Emit::Final };
+        let emit = if self.demand.changes {
+            Emit::Changes { every: None }
+        } else {
+            Emit::Final
+        };
         self.emit(&mut relation, &emit, Span::default())?;
         Ok(relation)
     }
 
-    pub(in crate::bind) fn emit(&mut self, relation: &mut Relation, emit: &Emit, span: Span) -> Result<()> {
+    pub(in crate::bind) fn emit(
+        &mut self,
+        relation: &mut Relation,
+        emit: &Emit,
+        span: Span,
+    ) -> Result<()> {
         let Emit::Changes { every } = emit else {
             self.settle(relation);
             return Ok(());
         };
-        let every = every.as_ref().map(|every| self.duration(every)).transpose()?;
-        if every.is_some() && relation.changing.as_ref().is_some_and(|changing| !changing.is_timed) {
+        let every = every
+            .as_ref()
+            .map(|every| self.duration(every))
+            .transpose()?;
+        if every.is_some()
+            && relation
+                .changing
+                .as_ref()
+                .is_some_and(|changing| !changing.is_timed)
+        {
             return Err(no_time(span));
         }
         let Some((op, time)) = self.log(relation, every, None) else {
@@ -53,14 +82,31 @@ impl Binder<'_> {
 
     /// Makes a row of each change to the relation's columns or to `also`, if it changes at all.
     /// Gives the columns of what happened, and when.
-    fn log(&mut self, relation: &mut Relation, every: Option<i64>, also: Option<ColumnId>) -> Option<(ColumnId, ColumnId)> {
+    fn log(
+        &mut self,
+        relation: &mut Relation,
+        every: Option<i64>,
+        also: Option<ColumnId>,
+    ) -> Option<(ColumnId, ColumnId)> {
         let identity = self.read_all(&relation.changing.take()?.identity);
         let mut shown = self.compute_columns(relation);
-        shown.extend(relation.table.fields.as_ref().and_then(|fields| self.late_fields(fields, &shown)));
+        shown.extend(
+            relation
+                .table
+                .fields
+                .as_ref()
+                .and_then(|fields| self.late_fields(fields, &shown)),
+        );
         shown.extend(also);
         let op = self.plan.add_column("_op", Type::Varchar);
         let time = self.plan.add_column("_time", Type::Timestamp);
-        relation.push(Operation::Change(Change::Log { identity, shown, every, op, time }));
+        relation.push(Operation::Change(Change::Log {
+            identity,
+            shown,
+            every,
+            op,
+            time,
+        }));
         relation.clock = Some(Clock::in_order(time));
         Some((op, time))
     }
@@ -69,12 +115,21 @@ impl Binder<'_> {
     ///
     /// For a group, `newest` is the greatest number of its rows. It exceeds all those before it
     /// only when a row has just entered.
-    pub(in crate::bind) fn entries(&mut self, relation: &mut Relation, newest: Option<ColumnId>, span: Span) {
+    pub(in crate::bind) fn entries(
+        &mut self,
+        relation: &mut Relation,
+        newest: Option<ColumnId>,
+        span: Span,
+    ) {
         let Some((op, time)) = self.log(relation, None, newest) else {
             return;
         };
         let remove = Typed::text("remove", span).expr;
-        relation.filter(vec![compared(self.plan.read(op), Comparison::NotEqual, remove)]);
+        relation.filter(vec![compared(
+            self.plan.read(op),
+            Comparison::NotEqual,
+            remove,
+        )]);
         let Some(newest) = newest.map(|newest| self.plan.read(newest)) else {
             return;
         };
@@ -84,12 +139,20 @@ impl Binder<'_> {
             time: Some(time),
             partition: Vec::new(),
             peers: Vec::new(),
-            frame: Frame { span: weir_ir::Span::Rows, start: Bound::Unbounded, end: Bound::Offset(-1) },
+            per_instant: false,
+            frame: Frame {
+                span: weir_ir::Span::Rows,
+                start: Bound::Unbounded,
+                end: Bound::Offset(-1),
+            },
             aggregates: vec![(before, call)],
             analytics: Vec::new(),
         }));
         let before = self.plan.read(before);
-        let terms = [is_null(before.clone()), compared(newest, Comparison::Greater, before)];
+        let terms = [
+            is_null(before.clone()),
+            compared(newest, Comparison::Greater, before),
+        ];
         relation.filter(vec![Expr::new(Op::Or, terms, Type::Boolean)]);
     }
 }

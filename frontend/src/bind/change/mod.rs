@@ -38,7 +38,10 @@ pub struct Demand {
 
 impl Demand {
     pub fn at_end(self) -> Self {
-        Self { side: self.side, ..Self::default() }
+        Self {
+            side: self.side,
+            ..Self::default()
+        }
     }
 }
 
@@ -71,7 +74,9 @@ impl Binder<'_> {
         match (&relation.changing, side) {
             (Some(changing), _) => changes || side.is_some() && changing.is_versioned,
             (None, None) => changes,
-            (None, Some(side)) => changes && !relation.is_lookup && (side == Side::Left || relation.clock.is_some()),
+            (None, Some(side)) => {
+                changes && !relation.is_lookup && (side == Side::Left || relation.clock.is_some())
+            }
         }
     }
 
@@ -91,14 +96,27 @@ impl Binder<'_> {
             let time = relation.sort_by_time();
             let identity = self.plan.add_column("identity", Type::BigInt);
             relation.push(Operation::Change(Change::Begin { time, identity }));
-            Changing { identity: vec![identity], arrival: Some(identity), is_timed: time.is_some(), is_versioned: false }
+            Changing {
+                identity: vec![identity],
+                arrival: Some(identity),
+                is_timed: time.is_some(),
+                is_versioned: false,
+            }
         });
         relation.changing.insert(changing)
     }
 
     /// Makes `relation` a table of the latest row for each value of `keys`.
-    pub(super) fn upsert(&mut self, relation: &mut Relation, keys: Vec<Expr>, deletes: Option<ColumnId>) {
-        let identity: Vec<_> = keys.into_iter().map(|key| self.compute(relation, "key", key)).collect();
+    pub(super) fn upsert(
+        &mut self,
+        relation: &mut Relation,
+        keys: Vec<Expr>,
+        deletes: Option<ColumnId>,
+    ) {
+        let identity: Vec<_> = keys
+            .into_iter()
+            .map(|key| self.compute(relation, "key", key))
+            .collect();
         let keys = self.read_all(&identity);
         let changing = self.begin_changes(relation);
         (changing.identity, changing.is_versioned) = (identity, true);
@@ -116,7 +134,12 @@ impl Binder<'_> {
     }
 
     /// Readies `relation` for `what`, which cannot take rows back.
-    pub(super) fn end_changes(&mut self, relation: &mut Relation, what: &str, span: Span) -> Result<()> {
+    pub(super) fn end_changes(
+        &mut self,
+        relation: &mut Relation,
+        what: &str,
+        span: Span,
+    ) -> Result<()> {
         if relation.changing.is_some() && self.demand.changes {
             return Err(Diagnostic::new(format!("{what} cannot follow rows that change"), span).with_help(
                 "add EMIT FINAL to use the rows left at the end, or put EMIT CHANGES in a subquery to use the changes as a stream",
@@ -127,10 +150,21 @@ impl Binder<'_> {
     }
 
     /// Refuses `what`, which gives nothing until its input ends, if that will not happen.
-    pub(super) fn await_end(&mut self, relation: &Relation, what: &str, instead: &str, span: Span) -> Result<()> {
+    pub(super) fn await_end(
+        &mut self,
+        relation: &Relation,
+        what: &str,
+        instead: &str,
+        span: Span,
+    ) -> Result<()> {
         if self.settings.is_followed && self.keeps_changing(relation) {
-            return Err(Diagnostic::new(format!("{what} needs the last row, and a followed input has none"), span)
-                .with_help(format!("{instead}; or add EMIT FINAL to get the result when the run is stopped")));
+            return Err(Diagnostic::new(
+                format!("{what} needs the last row, and a followed input has none"),
+                span,
+            )
+            .with_help(format!(
+                "{instead}; or add EMIT FINAL to get the result when the run is stopped"
+            )));
         }
         Ok(())
     }

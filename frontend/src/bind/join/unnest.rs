@@ -10,7 +10,12 @@ use crate::bind::value::{Typed, wrong_count};
 use crate::diagnostic::{Diagnostic, Result};
 
 impl Binder<'_> {
-    pub(in crate::bind) fn unnest(&mut self, relation: &mut Relation, container: Expr, outer: bool) -> Unnest {
+    pub(in crate::bind) fn unnest(
+        &mut self,
+        relation: &mut Relation,
+        container: Expr,
+        outer: bool,
+    ) -> Unnest {
         let unnest = Unnest {
             container,
             key: self.plan.add_column("key", Type::Any),
@@ -29,12 +34,22 @@ impl Binder<'_> {
     pub(in crate::bind) fn container(&self, value: Typed) -> Result<Expr> {
         match value.expr.ty {
             Type::Any | Type::Json | Type::Varchar | Type::Null => Ok(value.expr),
-            _ => Err(Diagnostic::new("UNNEST takes an array or an object", value.span)),
+            _ => Err(Diagnostic::new(
+                "UNNEST takes an array or an object",
+                value.span,
+            )),
         }
     }
 
     /// Repeats each row for its elements, and gives their table.
-    pub(in crate::bind) fn elements(&mut self, relation: &mut Relation, call: &ast::Call, ordinality: bool, alias: Option<&ast::Alias>, outer: bool) -> Result<Table> {
+    pub(in crate::bind) fn elements(
+        &mut self,
+        relation: &mut Relation,
+        call: &ast::Call,
+        ordinality: bool,
+        alias: Option<&ast::Alias>,
+        outer: bool,
+    ) -> Result<Table> {
         let span = call.name.span;
         let [container] = call.arguments.as_slice() else {
             return Err(wrong_count("unnest", "unnest(array)", span));
@@ -42,24 +57,46 @@ impl Binder<'_> {
         let container = Block::new(self, relation).scalar(container, "UNNEST")?;
         let is_object = container.guess == Guess::Object;
         let unnest = self.unnest(relation, self.container(container)?, outer);
-        let column = |name: &str, column| Column::new(name, Typed::new(self.plan.read(column), span));
+        let column =
+            |name: &str, column| Column::new(name, Typed::new(self.plan.read(column), span));
         let name = alias.map_or("unnest", |alias| &alias.name.text);
-        let hidden = vec![column("key", unnest.key), column("value", unnest.value), column(name, unnest.value)];
+        let hidden = vec![
+            column("key", unnest.key),
+            column("value", unnest.value),
+            column(name, unnest.value),
+        ];
         let names = alias.map_or(&[][..], |alias| &alias.columns);
         let has_key = names.len() > 1 + usize::from(ordinality) || names.is_empty() && is_object;
-        let mut columns = if has_key { hidden[..2].to_vec() } else { hidden[2..].to_vec() };
+        let mut columns = if has_key {
+            hidden[..2].to_vec()
+        } else {
+            hidden[2..].to_vec()
+        };
         columns.extend(ordinality.then(|| column("ordinality", unnest.ordinal)));
-        let mut table = Table { name: Some(name.to_owned()), columns, hidden, ..Table::default() };
+        let mut table = Table {
+            name: Some(name.to_owned()),
+            columns,
+            hidden,
+            ..Table::default()
+        };
         if let Some(alias) = alias {
             self.rename(&mut table, &alias.name, names)?;
         }
         Ok(table)
     }
 
-    pub(super) fn join_elements(&mut self, left: &mut Relation, join: &ast::Join, call: &ast::Call, ordinality: bool) -> Result<()> {
+    pub(super) fn join_elements(
+        &mut self,
+        left: &mut Relation,
+        join: &ast::Join,
+        call: &ast::Call,
+        ordinality: bool,
+    ) -> Result<()> {
         let condition = match &join.constraint {
             JoinConstraint::None => None,
-            JoinConstraint::On(condition) => Some(condition).filter(|it| it.kind != ExprKind::Boolean(true)),
+            JoinConstraint::On(condition) => {
+                Some(condition).filter(|it| it.kind != ExprKind::Boolean(true))
+            }
             _ => return Err(usage(join)),
         };
         let outer = match join.kind.node {
@@ -78,6 +115,9 @@ impl Binder<'_> {
 }
 
 fn usage(join: &ast::Join) -> Diagnostic {
-    Diagnostic::new("elements belong to their own row, and cannot be joined in this way", join.kind.span)
-        .with_help("write CROSS JOIN UNNEST(...), or LEFT JOIN UNNEST(...) ON TRUE")
+    Diagnostic::new(
+        "elements belong to their own row, and cannot be joined in this way",
+        join.kind.span,
+    )
+    .with_help("write CROSS JOIN UNNEST(...), or LEFT JOIN UNNEST(...) ON TRUE")
 }

@@ -77,10 +77,7 @@ impl Binder<'_> {
     }
 
     /// A scan with no fields, and its placeholder, which has the scan's id in place of a source's.
-    pub(super) fn new_scan(
-        &mut self,
-        declaration: &Declaration,
-    ) -> Result<(ScanId, Operation)> {
+    pub(super) fn new_scan(&mut self, declaration: &Declaration) -> Result<(ScanId, Operation)> {
         let source = self.open(declaration)?;
         let id = self.inputs.scans.len();
         self.inputs.scans.push(Scan {

@@ -7,8 +7,8 @@ use weir_ir::{ColumnId, Field, SchemaColumn};
 use super::ScanId;
 use crate::ast::Ident;
 use crate::bind::Binder;
-use crate::bind::relation::{Column, Fields, Relation, Table};
 use crate::bind::names::same_ignoring_case;
+use crate::bind::relation::{Column, Fields, Relation, Table};
 use crate::bind::value::Typed;
 use crate::diagnostic::{Result, Span};
 
@@ -42,12 +42,30 @@ impl Binder<'_> {
     }
 
     /// The columns that a bare `*` stands for.
-    pub(in crate::bind) fn all_columns(&mut self, relation: &mut Relation, span: Span) -> Result<Vec<Column>> {
+    pub(in crate::bind) fn all_columns(
+        &mut self,
+        relation: &mut Relation,
+        span: Span,
+    ) -> Result<Vec<Column>> {
         let mut columns = Vec::new();
-        for table in [&mut relation.table].into_iter().chain(&mut relation.joined) {
+        for table in [&mut relation.table]
+            .into_iter()
+            .chain(&mut relation.joined)
+        {
             self.list_fields(table, span)?;
-            let is_merged = |column: &Column| table.merged.iter().any(|name| same_ignoring_case(name, &column.name));
-            columns.extend(table.columns.iter().filter(|column| !is_merged(column)).cloned());
+            let is_merged = |column: &Column| {
+                table
+                    .merged
+                    .iter()
+                    .any(|name| same_ignoring_case(name, &column.name))
+            };
+            columns.extend(
+                table
+                    .columns
+                    .iter()
+                    .filter(|column| !is_merged(column))
+                    .cloned(),
+            );
         }
         Ok(columns)
     }
@@ -123,6 +141,7 @@ impl Binder<'_> {
             .filter(|name| seen.insert(*name))
             .cloned()
             .collect();
-        self.field(fields.scan, "_rest", Field::Rest { known }).as_column()
+        self.field(fields.scan, "_rest", Field::Rest { known })
+            .as_column()
     }
 }

@@ -53,5 +53,9 @@ pub fn reversed(comparison: Comparison) -> Comparison {
 /// True, unless `condition` is false, which rejects the row with `reason`.
 pub fn ensure(condition: Expr, reason: &str) -> Expr {
     let reason = Expr::literal(Literal::Text(reason.to_owned()));
-    Expr::new(Op::Call(Function::Ensure), [condition, reason], Type::Boolean)
+    Expr::new(
+        Op::Call(Function::Ensure),
+        [condition, reason],
+        Type::Boolean,
+    )
 }

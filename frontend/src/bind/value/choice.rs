@@ -59,8 +59,18 @@ impl Binder<'_> {
     pub(in crate::bind) fn alike(&self, values: Vec<Typed>) -> Result<Vec<Typed>> {
         let spans: Vec<_> = values.iter().map(|value| value.span).collect();
         let Unified { values, ty, guess } = self.unify(values)?;
-        let widen = |value: Expr| if value.ty == ty { value } else { Expr::new(Op::Coalesce, [value], ty) };
-        Ok(values.into_iter().zip(spans).map(|(value, span)| Typed::like(widen(value), guess, span)).collect())
+        let widen = |value: Expr| {
+            if value.ty == ty {
+                value
+            } else {
+                Expr::new(Op::Coalesce, [value], ty)
+            }
+        };
+        Ok(values
+            .into_iter()
+            .zip(spans)
+            .map(|(value, span)| Typed::like(widen(value), guess, span))
+            .collect())
     }
 
     pub(super) fn unify(&self, values: Vec<Typed>) -> Result<Unified> {

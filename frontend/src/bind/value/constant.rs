@@ -20,9 +20,14 @@ impl Binder<'_> {
 
     /// The text of `$name`, where the plan depends on it.
     pub(in crate::bind) fn parameter(&self, name: &str, span: Span) -> Result<&str> {
-        let given = self.settings.parameters.iter().rfind(|given| given.0 == name);
+        let given = self
+            .settings
+            .parameters
+            .iter()
+            .rfind(|given| given.0 == name);
         given.map(|given| given.1.as_str()).ok_or_else(|| {
-            Diagnostic::new(format!("`${name}` has no value"), span).with_help(format!("add --param {name}=VALUE"))
+            Diagnostic::new(format!("`${name}` has no value"), span)
+                .with_help(format!("add --param {name}=VALUE"))
         })
     }
 
@@ -34,7 +39,12 @@ impl Binder<'_> {
     pub(in crate::bind) fn row_count(&mut self, count: &ast::Expr) -> Result<u64> {
         let value = self.constant(count)?;
         let whole = integer_of(&value.expr).and_then(|count| count.try_into().ok());
-        whole.ok_or_else(|| Diagnostic::new("a number of rows must be a whole number, 0 or more", count.span))
+        whole.ok_or_else(|| {
+            Diagnostic::new(
+                "a number of rows must be a whole number, 0 or more",
+                count.span,
+            )
+        })
     }
 
     /// A length of time in nanoseconds, which may be zero.
@@ -51,7 +61,10 @@ impl Binder<'_> {
     pub(in crate::bind) fn positive_length(&self, length: Typed) -> Result<i64> {
         let span = length.span;
         match self.length(length)? {
-            0 => Err(Diagnostic::new("a length of time must be more than zero here", span)),
+            0 => Err(Diagnostic::new(
+                "a length of time must be more than zero here",
+                span,
+            )),
             nanos => Ok(nanos),
         }
     }
@@ -75,11 +88,19 @@ pub fn nanos_of(expr: &Expr) -> Option<i64> {
 
 fn evaluate(expr: &Expr) -> Option<i64> {
     match (&expr.op, expr.args.as_slice()) {
-        (Op::Literal(Literal::Integer(value) | Literal::Interval(Interval { months: 0, nanos: value })), _) => Some(*value),
+        (
+            Op::Literal(
+                Literal::Integer(value)
+                | Literal::Interval(Interval {
+                    months: 0,
+                    nanos: value,
+                }),
+            ),
+            _,
+        ) => Some(*value),
         (Op::Arithmetic(Arithmetic::Add), [a, b]) => evaluate(a)?.checked_add(evaluate(b)?),
         (Op::Arithmetic(Arithmetic::Subtract), [a, b]) => evaluate(a)?.checked_sub(evaluate(b)?),
         (Op::Arithmetic(Arithmetic::Multiply), [a, b]) => evaluate(a)?.checked_mul(evaluate(b)?),
         _ => None,
     }
 }
-

@@ -1,7 +1,8 @@
 //! The nodes of a `GROUP BY`, which depend on its window and on whether its input changes.
 
 use weir_ir::{
-    AggregateCall, Bound, Change, ColumnId, Expr, Frame, GroupWindow, Operation, Over, Plan, Sessions, Type, WindowShape,
+    AggregateCall, Bound, Change, ColumnId, Expr, Frame, GroupWindow, Operation, Over, Plan,
+    Sessions, Type, WindowShape,
 };
 
 use super::{Periods, Shape};
@@ -36,14 +37,22 @@ impl Window {
         let last_instant = shifted(plan.read(end), -1);
         let start = match &shape {
             Shape::Tumble(periods) => periods.start_of(last_instant),
-            Shape::Cumulate { size, .. } => Periods::of_width(interval(*size)).start_of(last_instant),
+            Shape::Cumulate { size, .. } => {
+                Periods::of_width(interval(*size)).start_of(last_instant)
+            }
             Shape::Hop { size, .. } | Shape::Sliding { size } => shifted(plan.read(end), -size),
             Shape::Session { .. } | Shape::Batch { .. } => {
                 let start = plan.add_column("WINDOW_START", Type::Timestamp);
                 plan.read(start)
             }
         };
-        Self { shape, time, start, end, empty_windows: None }
+        Self {
+            shape,
+            time,
+            start,
+            end,
+            empty_windows: None,
+        }
     }
 
     /// The window as an aggregate's key, unless it takes an operator of its own.
@@ -51,18 +60,33 @@ impl Window {
         let time = plan.read(self.time);
         let slice = |width| Periods::of_width(interval(width)).end_of(time.clone());
         let (end_of_row, shape) = match self.shape {
-            Shape::Tumble(ref periods) => (periods.end_of(time), WindowShape::Tumble(periods.rule())),
-            Shape::Hop { size, advance } => (slice(greatest_divisor(size, advance)), WindowShape::Hop { size, advance }),
+            Shape::Tumble(ref periods) => {
+                (periods.end_of(time), WindowShape::Tumble(periods.rule()))
+            }
+            Shape::Hop { size, advance } => (
+                slice(greatest_divisor(size, advance)),
+                WindowShape::Hop { size, advance },
+            ),
             Shape::Cumulate { size, step } => (slice(step), WindowShape::Cumulate { size, step }),
             Shape::Batch { .. } => (time, WindowShape::Tumble(None)),
             Shape::Session { .. } | Shape::Sliding { .. } => return None,
         };
-        Some(GroupWindow { time: self.time, end_of_row, end: self.end, shape, empty_windows: self.empty_windows.is_some() })
+        Some(GroupWindow {
+            time: self.time,
+            end_of_row,
+            end: self.end,
+            shape,
+            empty_windows: self.empty_windows.is_some(),
+        })
     }
 }
 
 fn greatest_divisor(a: i64, b: i64) -> i64 {
-    if b == 0 { a } else { greatest_divisor(b, a % b) }
+    if b == 0 {
+        a
+    } else {
+        greatest_divisor(b, a % b)
+    }
 }
 
 impl Binder<'_> {
@@ -71,7 +95,11 @@ impl Binder<'_> {
         let Groups { keys, aggregates } = groups;
         relation.bounds = None;
         // Nothing later can change a group that has no aggregates, so its first row can go at once.
-        if aggregates.is_empty() && !keys.is_empty() && relation.changing.is_none() && self.keeps_changing(relation) {
+        if aggregates.is_empty()
+            && !keys.is_empty()
+            && relation.changing.is_none()
+            && self.keeps_changing(relation)
+        {
             let partition = keys.iter().map(|key| self.plan.read(key.0)).collect();
             relation.define(keys);
             self.keep_first_rows(relation, partition);
@@ -80,17 +108,33 @@ impl Binder<'_> {
                 changing.identity = keys.iter().map(|key| key.0).collect();
                 changing.arrival = None;
             }
-            relation.push(Operation::Change(Change::Aggregate { keys, aggregates, identity }));
+            relation.push(Operation::Change(Change::Aggregate {
+                keys,
+                aggregates,
+                identity,
+            }));
         } else {
-            relation.push(Operation::Aggregate { keys, aggregates, window: None });
+            relation.push(Operation::Aggregate {
+                keys,
+                aggregates,
+                window: None,
+            });
         }
         relation.clock = None;
     }
 
-    pub(in crate::bind) fn group_in_windows(&mut self, relation: &mut Relation, mut groups: Groups, window: Window, span: Span) -> Result<()> {
+    pub(in crate::bind) fn group_in_windows(
+        &mut self,
+        relation: &mut Relation,
+        mut groups: Groups,
+        window: Window,
+        span: Span,
+    ) -> Result<()> {
         let key = window.as_key(&self.plan);
         if let Some(span) = window.empty_windows
-            && key.as_ref().is_none_or(|key| key.shape == WindowShape::Tumble(None))
+            && key
+                .as_ref()
+                .is_none_or(|key| key.shape == WindowShape::Tumble(None))
         {
             return Err(no_empty_windows(span));
         }
@@ -100,43 +144,75 @@ impl Binder<'_> {
             && self.keeps_changing(relation)
         {
             // A row can be taken back at any time, so the window never closes.
-            groups.keys.insert(0, (window.end, periods.end_of(self.plan.read(window.time))));
+            groups
+                .keys
+                .insert(0, (window.end, periods.end_of(self.plan.read(window.time))));
             self.group(relation, groups);
             return Ok(());
         }
         self.end_changes(relation, "this window", span)?;
-        let Window { shape, time, start, end, .. } = window;
+        let Window {
+            shape,
+            time,
+            start,
+            end,
+            ..
+        } = window;
         let Groups { keys, aggregates } = groups;
         let mut clock = Clock::in_order(end);
         match (&shape, start.as_column()) {
             (&Shape::Session { gap }, Some(start)) => {
                 relation.sort_by_time();
-                relation.push(Operation::Sessions(Sessions { time, gap, keys, aggregates, start, end }));
+                relation.push(Operation::Sessions(Sessions {
+                    time,
+                    gap,
+                    keys,
+                    aggregates,
+                    start,
+                    end,
+                }));
             }
             (&Shape::Sliding { size }, _) => {
                 self.slide(relation, Groups { keys, aggregates }, time, size);
                 relation.define(vec![(end, self.plan.read(time))]);
-                clock = Clock { origin: Some(end), ..Clock::in_order(time) };
+                clock = Clock {
+                    origin: Some(end),
+                    ..Clock::in_order(time)
+                };
             }
-            _ => relation.push(Operation::Aggregate { keys, aggregates, window: key }),
+            _ => relation.push(Operation::Aggregate {
+                keys,
+                aggregates,
+                window: key,
+            }),
         }
         if let Shape::Tumble(_) | Shape::Hop { .. } = shape {
             clock.marks.push(start.clone());
         }
         relation.clock = Some(clock);
-        relation.bounds = (!matches!(shape, Shape::Batch { .. })).then(|| [start, self.plan.read(end)]);
+        relation.bounds =
+            (!matches!(shape, Shape::Batch { .. })).then(|| [start, self.plan.read(end)]);
         Ok(())
     }
 
     fn slide(&self, relation: &mut Relation, groups: Groups, time: ColumnId, size: i64) {
         relation.sort_by_time();
-        let partition = groups.keys.iter().map(|key| self.plan.read(key.0)).collect();
+        let partition = groups
+            .keys
+            .iter()
+            .map(|key| self.plan.read(key.0))
+            .collect();
         relation.define(groups.keys);
         relation.push(Operation::Over(Over {
             time: Some(time),
             partition,
             peers: Vec::new(),
-            frame: Frame { span: weir_ir::Span::Range(time), start: Bound::Offset(-size), end: Bound::Offset(0) },
+            per_instant: false,
+            frame: Frame {
+                span: weir_ir::Span::Range(time),
+                start: Bound::Offset(-size),
+                end: Bound::Offset(0),
+            },
             aggregates: groups.aggregates,
             analytics: Vec::new(),
         }));

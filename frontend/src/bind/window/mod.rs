@@ -34,12 +34,24 @@ pub enum Kind {
 #[derive(Clone, PartialEq)]
 pub enum Shape {
     Tumble(Periods),
-    Hop { size: i64, advance: i64 },
-    Cumulate { size: i64, step: i64 },
-    Session { gap: i64 },
-    Sliding { size: i64 },
+    Hop {
+        size: i64,
+        advance: i64,
+    },
+    Cumulate {
+        size: i64,
+        step: i64,
+    },
+    Session {
+        gap: i64,
+    },
+    Sliding {
+        size: i64,
+    },
     /// The rows that a named window gives together. `time` is that of each row.
-    Batch { time: Option<ColumnId> },
+    Batch {
+        time: Option<ColumnId>,
+    },
 }
 
 /// A window that `FROM` has put rows in.
@@ -56,7 +68,11 @@ pub enum InputWindow {
 impl Kind {
     /// The kind of window that a function such as `hop` or `hop_end` speaks of.
     pub fn of_function(name: &str) -> Option<Self> {
-        Self::named(name.strip_suffix("_start").or(name.strip_suffix("_end")).unwrap_or(name))
+        Self::named(
+            name.strip_suffix("_start")
+                .or(name.strip_suffix("_end"))
+                .unwrap_or(name),
+        )
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -77,9 +93,18 @@ impl Kind {
 
     pub fn usage(self, span: Span) -> Diagnostic {
         let (message, help) = match self {
-            Self::Tumble => ("a tumbling window has one width", "write TUMBLE(30, s), TUMBLE(30s) or TUMBLE(ts, INTERVAL '30' SECOND)"),
-            Self::Hop => ("a hopping window has a size, and an advance that is no longer", "write HOP(30s, 10s), or with a time and the advance first, HOP(ts, 10s, 30s)"),
-            Self::Cumulate => ("a cumulating window has a size, and a step that divides it", "write CUMULATE(1d, 1h), or with a time and the step first, CUMULATE(ts, 1h, 1d)"),
+            Self::Tumble => (
+                "a tumbling window has one width",
+                "write TUMBLE(30, s), TUMBLE(30s) or TUMBLE(ts, INTERVAL '30' SECOND)",
+            ),
+            Self::Hop => (
+                "a hopping window has a size, and an advance that is no longer",
+                "write HOP(30s, 10s), or with a time and the advance first, HOP(ts, 10s, 30s)",
+            ),
+            Self::Cumulate => (
+                "a cumulating window has a size, and a step that divides it",
+                "write CUMULATE(1d, 1h), or with a time and the step first, CUMULATE(ts, 1h, 1d)",
+            ),
             Self::Session => ("a session has one gap", "write SESSION(5, m)"),
             Self::Sliding => ("a sliding window has one size", "write SLIDING(5, m)"),
         };
@@ -95,9 +120,14 @@ impl Binder<'_> {
             return Ok(Shape::Tumble(Periods::of_width(self.width(first)?)));
         }
         let size = self.positive_length(first)?;
-        let step = lengths.pop().map_or(Ok(size), |step| self.positive_length(step))?;
+        let step = lengths
+            .pop()
+            .map_or(Ok(size), |step| self.positive_length(step))?;
         if (size - 1) / step >= MAX_OVERLAP {
-            let message = format!("each row would be in {} windows, and the limit is 100,000", (size - 1) / step + 1);
+            let message = format!(
+                "each row would be in {} windows, and the limit is 100,000",
+                (size - 1) / step + 1
+            );
             return Err(Diagnostic::new(message, span)
                 .with_help("advance by more; or, for a result at every row, write SLIDING"));
         }
@@ -105,7 +135,10 @@ impl Binder<'_> {
             Kind::Session => Shape::Session { gap: size },
             Kind::Sliding => Shape::Sliding { size },
             _ if step == size => Shape::Tumble(Periods::of_width(interval(size))),
-            Kind::Hop if step < size => Shape::Hop { size, advance: step },
+            Kind::Hop if step < size => Shape::Hop {
+                size,
+                advance: step,
+            },
             Kind::Cumulate if size % step == 0 => Shape::Cumulate { size, step },
             _ => return Err(kind.usage(span)),
         })
@@ -115,7 +148,10 @@ impl Binder<'_> {
         let span = width.span;
         let width = self.coerce(width, Type::Interval)?;
         if !width.is_constant() {
-            return Err(Diagnostic::new("the width of a window must be the same for every row", span));
+            return Err(Diagnostic::new(
+                "the width of a window must be the same for every row",
+                span,
+            ));
         }
         check_positive(&width, span)?;
         Ok(width)

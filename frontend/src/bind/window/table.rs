@@ -13,7 +13,11 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 
 impl Binder<'_> {
     /// `HOP(TABLE s, DESCRIPTOR(ts), slide, size)` and its like.
-    pub(in crate::bind) fn window_table(&mut self, kind: Kind, call: &ast::Call) -> Result<Box<Relation>> {
+    pub(in crate::bind) fn window_table(
+        &mut self,
+        kind: Kind,
+        call: &ast::Call,
+    ) -> Result<Box<Relation>> {
         let span = call.name.span;
         let arguments = arguments(kind, call).ok_or_else(|| usage(kind, call, span))?;
         let mut relation = match &arguments[0].kind {
@@ -23,13 +27,18 @@ impl Binder<'_> {
             _ => Err(usage(kind, call, arguments[0].span)),
         }?;
         let time = match &arguments[1].kind {
-            ExprKind::Call(inner) if inner.name.is("descriptor") && inner.arguments.len() == 1 => &inner.arguments[0],
+            ExprKind::Call(inner) if inner.name.is("descriptor") && inner.arguments.len() == 1 => {
+                &inner.arguments[0]
+            }
             _ => arguments[1],
         };
         let value = Block::new(self, &mut relation).scalar(time, "a window")?;
         let value = self.coerce(value, Type::Timestamp)?;
         self.make_event_time(&mut relation, &value, time.span)?;
-        let lengths = arguments[2..].iter().rev().map(|length| self.constant(length));
+        let lengths = arguments[2..]
+            .iter()
+            .rev()
+            .map(|length| self.constant(length));
         let lengths = lengths.collect::<Result<_>>()?;
         let shape = self.shape(kind, lengths, span)?;
         let is_tumbling = matches!(shape, Shape::Tumble(_));
@@ -41,17 +50,26 @@ impl Binder<'_> {
     }
 
     /// Gives the rows their bounds, unless `select` groups by them, which costs far less.
-    pub(in crate::bind) fn assign_windows_for(&mut self, select: &Select, relation: &mut Relation) -> Result<()> {
+    pub(in crate::bind) fn assign_windows_for(
+        &mut self,
+        select: &Select,
+        relation: &mut Relation,
+    ) -> Result<()> {
         let Some(InputWindow::Unassigned { shape, .. }) = &relation.window else {
             return Ok(());
         };
         let has_key = |bound| match select.group_by.as_ref().map(|group_by| &group_by.node) {
-            Some(GroupBy::Keys(keys)) => keys.iter().any(|key| matches!(&key.kind, ExprKind::Name(name) if name.is(bound))),
+            Some(GroupBy::Keys(keys)) => keys
+                .iter()
+                .any(|key| matches!(&key.kind, ExprKind::Name(name) if name.is(bound))),
             _ => false,
         };
         let is_session = matches!(shape, Shape::Session { .. } | Shape::Sliding { .. });
         let start_tells_end = !matches!(shape, Shape::Cumulate { .. });
-        if has_key("window_end") || has_key("window_start") && start_tells_end || is_session && select.group_by.is_some() {
+        if has_key("window_end")
+            || has_key("window_start") && start_tells_end
+            || is_session && select.group_by.is_some()
+        {
             return Ok(());
         }
         self.assign_windows(relation)
@@ -76,28 +94,52 @@ impl Binder<'_> {
                 (start, end)
             }
             Shape::Cumulate { size, step } => {
-                let (start, end) = (floor(size), self.step_on(relation, floor(size), step, size / step));
+                let (start, end) = (
+                    floor(size),
+                    self.step_on(relation, floor(size), step, size / step),
+                );
                 relation.filter(vec![compared(time, Comparison::Less, end.clone())]);
                 (start, end)
             }
             _ => {
-                return Err(Diagnostic::new("the bounds of these windows are known only to their groups", span)
-                    .with_help("add GROUP BY window_start, window_end"));
+                return Err(Diagnostic::new(
+                    "the bounds of these windows are known only to their groups",
+                    span,
+                )
+                .with_help("add GROUP BY window_start, window_end"));
             }
         };
         let last = shifted(end.clone(), -Interval::SECOND / 1000);
-        let bounds = [("window_start", start), ("window_end", end), ("window_time", last)];
+        let bounds = [
+            ("window_start", start),
+            ("window_end", end),
+            ("window_time", last),
+        ];
         let columns = &mut relation.table.columns;
-        columns.retain(|column| !bounds.iter().any(|(name, _)| column.name.eq_ignore_ascii_case(name)));
+        columns.retain(|column| {
+            !bounds
+                .iter()
+                .any(|(name, _)| column.name.eq_ignore_ascii_case(name))
+        });
         columns.extend(bounds.map(|(name, bound)| Column::new(name, Typed::new(bound, span))));
         Ok(())
     }
 
     /// Repeats each row `count` times, and gives `time` moved on by one more `step` in each.
     fn step_on(&mut self, relation: &mut Relation, time: Expr, step: i64, count: i64) -> Expr {
-        let ordinal = self.unnest(relation, repeats(count as usize), false).ordinal;
-        let offset = Expr::new(Op::Arithmetic(Arithmetic::Multiply), [interval(step), self.plan.read(ordinal)], Type::Interval);
-        Expr::new(Op::Arithmetic(Arithmetic::Add), [time, offset], Type::Timestamp)
+        let ordinal = self
+            .unnest(relation, repeats(count as usize), false)
+            .ordinal;
+        let offset = Expr::new(
+            Op::Arithmetic(Arithmetic::Multiply),
+            [interval(step), self.plan.read(ordinal)],
+            Type::Interval,
+        );
+        Expr::new(
+            Op::Arithmetic(Arithmetic::Add),
+            [time, offset],
+            Type::Timestamp,
+        )
     }
 }
 
@@ -113,20 +155,32 @@ fn parameters(kind: Kind) -> &'static [&'static str] {
 /// The arguments in the order of the parameters, whether or not they are given by name.
 fn arguments(kind: Kind, call: &ast::Call) -> Option<Vec<&ast::Expr>> {
     let argument = |(name, in_place)| {
-        let by_name = call.arguments.iter().find_map(|argument| match &argument.kind {
-            ExprKind::Named(written, value) if written.is(name) => Some(&**value),
-            _ => None,
-        });
+        let by_name = call
+            .arguments
+            .iter()
+            .find_map(|argument| match &argument.kind {
+                ExprKind::Named(written, value) if written.is(name) => Some(&**value),
+                _ => None,
+            });
         by_name.unwrap_or(in_place)
     };
     let names = parameters(kind).iter().copied();
-    (names.len() == call.arguments.len()).then(|| names.zip(&call.arguments).map(argument).collect())
+    (names.len() == call.arguments.len())
+        .then(|| names.zip(&call.arguments).map(argument).collect())
 }
 
 fn usage(kind: Kind, call: &ast::Call, span: Span) -> Diagnostic {
     let name = call.name.text.to_uppercase();
     let lengths = &parameters(kind)[2..];
     let example = ["INTERVAL '1' MINUTE", "INTERVAL '5' MINUTE"][..lengths.len()].join(", ");
-    Diagnostic::new(format!("{name} in FROM takes a table, a time column and a {}", lengths.join(" and a ")), span)
-        .with_help(format!("write TABLE({name}(TABLE logs, DESCRIPTOR(ts), {example}))"))
+    Diagnostic::new(
+        format!(
+            "{name} in FROM takes a table, a time column and a {}",
+            lengths.join(" and a ")
+        ),
+        span,
+    )
+    .with_help(format!(
+        "write TABLE({name}(TABLE logs, DESCRIPTOR(ts), {example}))"
+    ))
 }
