@@ -1,9 +1,6 @@
 //! What the program does with files, pipes and signals, which SQL scripts cannot show.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::Child;
-
-use crate::program::{Folder, Outcome, WEIR, check_all};
+use crate::program::{Folder, Outcome, check_all, next_line, start_on_pipe};
 
 /// A shell script, its exit status, all of its output, and a part of its standard error.
 type Case = (&'static str, i32, &'static str, &'static str);
@@ -121,21 +118,6 @@ fn limits_and_early_ends() {
     ]);
 }
 
-/// Starts a query on a pipe that has sent `records`, and stays open for as long as the child does.
-fn start_on_pipe(folder: &Folder, arguments: &[&str], records: &str) -> Child {
-    let mut child = folder.start(WEIR, arguments);
-    let pipe = child.stdin.as_mut().unwrap();
-    pipe.write_all(records.as_bytes()).unwrap();
-    child
-}
-
-fn next_line(stream: impl Read) -> String {
-    let mut line = String::new();
-    let mut unbuffered = BufReader::with_capacity(1, stream);
-    unbuffered.read_line(&mut line).unwrap();
-    line
-}
-
 #[test]
 fn rows_of_an_open_pipe_appear_at_once() {
     for (format, first_line) in [("json", "{\"n\":1}\n"), ("table", "n\n")] {
@@ -169,5 +151,11 @@ fn a_name_that_a_pipe_has_not_brought_is_a_warning_at_once() {
     let mut child = start_on_pipe(&folder, &["SELECT levle FROM t"], records);
     let warning = next_line(child.stderr.as_mut().unwrap());
     assert!(warning.contains("no column `levle`; did you mean `level`?"));
-    child.wait().unwrap();
+    let outcome = Outcome::from(child.wait_with_output().unwrap());
+    assert_eq!(outcome.status, Some(2));
+    assert!(
+        outcome
+            .stderr
+            .contains("no record of `t` had a column `levle`")
+    );
 }

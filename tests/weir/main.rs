@@ -4,6 +4,7 @@ mod command_line;
 mod embedding;
 mod fast_path;
 mod golden;
+mod live;
 mod manual;
 mod model;
 mod program;

@@ -1,7 +1,7 @@
 //! Runs the `weir` program in a folder of its own.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 
@@ -99,4 +99,19 @@ pub fn package_files(folder: &str, extension: &str) -> Vec<PathBuf> {
     let mut paths: Vec<_> = entries.filter(is_wanted).collect();
     paths.sort();
     paths
+}
+
+/// Starts a query on a pipe that has sent `records`, and stays open for as long as the child does.
+pub fn start_on_pipe(folder: &Folder, arguments: &[&str], records: &str) -> Child {
+    let mut child = folder.start(WEIR, arguments);
+    let pipe = child.stdin.as_mut().unwrap();
+    pipe.write_all(records.as_bytes()).unwrap();
+    child
+}
+
+pub fn next_line(stream: impl Read) -> String {
+    let mut line = String::new();
+    let mut unbuffered = BufReader::with_capacity(1, stream);
+    unbuffered.read_line(&mut line).unwrap();
+    line
 }

@@ -28,7 +28,7 @@ pub fn lower(plan: Plan) -> Program {
     for (index, mut output) in plan.outputs.into_iter().enumerate() {
         lowering.hoist_constants(&mut output.node);
         let columns: Vec<_> = output.columns.iter().map(|column| column.column).collect();
-        let open = lowering.node(output.node, &columns.iter().copied().collect());
+        let open = lowering.node(&mut output.node, &columns.iter().copied().collect());
         lowering.close(
             open,
             End::Rows {
@@ -69,6 +69,8 @@ struct Open {
     input: Input,
     columns: Vec<ColumnId>,
     steps: Vec<Step>,
+    /// The columns of the input, and of the steps.
+    available: Needed,
     /// The column that watermarks speak of.
     clock: Option<ColumnId>,
 }
@@ -77,6 +79,7 @@ impl Open {
     fn new(input: Input, columns: Vec<ColumnId>) -> Self {
         Self {
             input,
+            available: columns.iter().copied().collect(),
             columns,
             steps: Vec::new(),
             clock: None,
@@ -97,33 +100,56 @@ impl Open {
 type Needed = BTreeSet<ColumnId>;
 
 impl Lowering {
-    fn node(&mut self, mut node: Node, needed: &Needed) -> Open {
-        let step = match node.operation {
+    /// Only this recurses, and it keeps little on the stack, as plans can be hundreds of nodes tall.
+    fn node(&mut self, node: &mut Node, needed: &Needed) -> Open {
+        let is_probe = self.is_probe(node);
+        let mut inputs = Vec::new();
+        for (index, input) in node.inputs.iter_mut().enumerate() {
+            let mut below = if index < node.operation.passing_inputs() {
+                needed.clone()
+            } else {
+                Needed::new()
+            };
+            below.extend(node.operation.reads());
+            inputs.push(self.node(input, &below));
+        }
+        self.operation(&mut node.operation, inputs, needed, is_probe)
+    }
+
+    fn operation(
+        &mut self,
+        operation: &mut Operation,
+        mut inputs: Vec<Open>,
+        needed: &Needed,
+        is_probe: bool,
+    ) -> Open {
+        if let Operation::Join(join) = operation {
+            make_keys_comparable(join);
+        }
+        match std::mem::replace(operation, Operation::Single) {
             Operation::Scan { source, fields } => {
                 let (columns, fields) = fields.into_iter().unzip();
-                return Open::new(
+                Open::new(
                     Input::Source {
                         source,
                         fields,
                         scout: None,
                     },
                     columns,
-                );
+                )
             }
-            Operation::Aggregate { .. } => return self.aggregate(node),
-            Operation::Join(ref join) if self.can_probe(join, &node.inputs[1]) => {
-                return self.probe(node, needed);
-            }
-            Operation::Filter(_)
+            step @ (Operation::Filter(_)
             | Operation::Map(_)
             | Operation::Clock { .. }
-            | Operation::Unnest(_) => node.operation,
-            _ => return self.operator(node, needed),
-        };
-        let mut open = self.node(
-            node.inputs.remove(0),
-            &needed.iter().copied().chain(step.reads()).collect(),
-        );
+            | Operation::Unnest(_)) => Self::step(step, inputs.remove(0)),
+            aggregate @ Operation::Aggregate { .. } => self.aggregate(aggregate, inputs.remove(0)),
+            join if is_probe => self.probe(join, inputs, needed),
+            other => self.operator(other, inputs, needed),
+        }
+    }
+
+    fn step(step: Operation, mut open: Open) -> Open {
+        open.available.extend(step.defines());
         open.clock = step.new_clock().or(open.clock);
         match step {
             Operation::Filter(predicate) => open.steps.push(Step::Filter(predicate)),
@@ -138,12 +164,8 @@ impl Lowering {
     }
 
     /// The pipeline before an aggregate updates its groups itself.
-    fn aggregate(&mut self, mut node: Node) -> Open {
-        let mut open = self.node(
-            node.inputs.remove(0),
-            &node.operation.reads().into_iter().collect(),
-        );
-        let (time, parts) = (node.operation.input_clock(0), node.operation.parts());
+    fn aggregate(&mut self, operation: Operation, mut open: Open) -> Open {
+        let (time, parts) = (operation.input_clock(0), operation.parts());
         open.clock_by(time);
         if parts.keys[0].is_empty()
             && !parts
@@ -153,8 +175,8 @@ impl Lowering {
         {
             self.excuse_order(&open);
         }
-        let (output, clock) = (node.operation.defines(), node.operation.new_clock());
-        let operator = self.add(node.operation, Vec::new(), output.clone());
+        let (output, clock) = (operation.defines(), operation.new_clock());
+        let operator = self.add(operation, Vec::new(), output.clone());
         self.close(open, End::Group { time, operator });
         Open {
             clock,
@@ -170,14 +192,7 @@ impl Lowering {
         }
     }
 
-    fn operator(&mut self, node: Node, needed: &Needed) -> Open {
-        let Node {
-            mut operation,
-            inputs,
-        } = node;
-        if let Operation::Join(join) = &mut operation {
-            make_keys_comparable(join);
-        }
+    fn operator(&mut self, mut operation: Operation, inputs: Vec<Open>, needed: &Needed) -> Open {
         let (mut feeders, mut ports, mut output) = (Vec::new(), Vec::new(), Vec::new());
         for (index, input) in inputs.into_iter().enumerate() {
             let passed = if index < operation.passing_inputs() {
@@ -229,19 +244,15 @@ impl Lowering {
         }
     }
 
-    /// Lowers one input of an operator, and has it compute the operator's keys and arguments.
+    /// Has one input of an operator compute the operator's keys and arguments.
     fn port(
         &mut self,
         operation: &mut Operation,
         index: usize,
-        input: Node,
+        mut open: Open,
         passed: &Needed,
     ) -> (Open, Port) {
-        let available: Needed = input.columns().into_iter().collect();
-        let mut open = self.node(
-            input,
-            &passed.iter().copied().chain(operation.reads()).collect(),
-        );
+        let available = std::mem::take(&mut open.available);
         open.clock_by(operation.input_clock(index));
         if let Operation::Union(union) = operation {
             return (
@@ -345,23 +356,20 @@ impl Lowering {
     }
 
     /// The right side can be loaded first if no source must be read for the sake of both.
-    fn can_probe(&self, join: &Join, right: &Node) -> bool {
+    fn is_probe(&self, node: &Node) -> bool {
+        let Operation::Join(join) = &node.operation else {
+            return false;
+        };
         let is_its_own = |(source, count): (SourceId, usize)| self.scans[&source] == count;
         join.method == JoinMethod::Ordinary
             && !join.kind.keeps_right()
-            && count_scans([right]).into_iter().all(is_its_own)
+            && count_scans([&node.inputs[1]]).into_iter().all(is_its_own)
     }
 
-    fn probe(&mut self, node: Node, needed: &Needed) -> Open {
-        let Node {
-            mut operation,
-            mut inputs,
-        } = node;
-        if let Operation::Join(join) = &mut operation {
-            make_keys_comparable(join);
-        }
-        let needed_on_left = needed.iter().copied().chain(operation.reads()).collect();
+    fn probe(&mut self, mut operation: Operation, mut inputs: Vec<Open>, needed: &Needed) -> Open {
         let (right, port) = self.port(&mut operation, 1, inputs.remove(1), needed);
+        let mut open = inputs.remove(0);
+        open.available.extend(&port.columns);
         let Operation::Join(Join {
             kind,
             keys,
@@ -385,7 +393,6 @@ impl Lowering {
                 target,
             },
         );
-        let mut open = self.node(inputs.remove(0), &needed_on_left);
         let canonical =
             |(key, _): (Expr, _)| Expr::new(Op::Call(Function::GroupKey), [key.clone()], key.ty);
         open.steps.push(Step::Probe {
