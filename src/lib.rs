@@ -23,6 +23,8 @@
 #[doc(hidden)]
 pub mod cli;
 mod compile;
+#[cfg(feature = "cli")]
+mod native;
 mod run;
 
 pub use compile::{Builder, Error};

@@ -9,10 +9,11 @@ use cranelift_module::{Module, default_libcall_names};
 use weir_ir::program::{OperatorId, Program};
 use weir_runtime::Result;
 use weir_runtime::group::StateLayout;
+use weir_runtime::image::MachineCode;
 use weir_runtime::kernel::{Compiler, Entry, Kernel, Request};
 
 use crate::aggregate::Accumulators;
-use crate::kernel::{Listing, MachineCode, Target, internal};
+use crate::kernel::{Cpu, Listing, Target, internal};
 
 pub struct Jit {
     program: Arc<Program>,
@@ -24,7 +25,7 @@ impl Jit {
     pub fn new(program: Arc<Program>) -> Result<Self> {
         Ok(Self {
             program,
-            target: Target::host()?,
+            target: Target::new(Cpu::Native)?,
             nanos_spent: AtomicU64::new(0),
         })
     }

@@ -6,6 +6,7 @@ use cranelift::codegen::control::ControlPlane;
 use cranelift::codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift::prelude::*;
 use weir_ir::program::{Operator, Program};
+use weir_runtime::image::MachineCode;
 use weir_runtime::kernel::Request;
 use weir_runtime::row::Header;
 use weir_runtime::{Error, Result};
@@ -15,12 +16,13 @@ use crate::asm::{self, Asm, Label, Word, field};
 use crate::expr::Scope;
 use crate::pipeline;
 
-/// Code that runs at any address, and the data that its instances start with.
-pub struct MachineCode {
-    pub code: Vec<u8>,
-    /// Where in the code the bridge to the helpers is.
-    pub bridge: usize,
-    pub data: Vec<u8>,
+/// Which of the processors of this machine's architecture can run the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cpu {
+    /// Those with every extension that this one has.
+    Native,
+    /// Nearly all. On x86-64 this is level 2, since rounding is a relocated call without SSE4.1.
+    Baseline,
 }
 
 /// A kernel, for people to read.
@@ -40,8 +42,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// The processor that this is running on.
-    pub fn host() -> Result<Self> {
+    pub fn new(cpu: Cpu) -> Result<Self> {
         let mut flags = settings::builder();
         let verifies = if cfg!(debug_assertions) {
             "true"
@@ -65,15 +66,26 @@ impl Target {
                 "weir cannot generate code for this processor: {why}"
             ))
         };
-        let isa = cranelift::native::builder()
-            .map_err(unsupported)?
-            .finish(settings::Flags::new(flags));
+        let isa = cranelift::native::builder_with_options(cpu == Cpu::Native);
+        let mut isa = isa.map_err(unsupported)?;
+        if cpu == Cpu::Baseline && cfg!(target_arch = "x86_64") {
+            isa.enable("x86-64-v2").map_err(internal)?;
+        }
+        let isa = isa.finish(settings::Flags::new(flags));
         let (isa, mut context) = (isa.map_err(internal)?, codegen::Context::new());
         asm::bridge(&mut context.func, &*isa);
         Ok(Self {
             bridge: assemble(&mut context, &*isa)?.code_buffer().to_vec(),
             isa,
         })
+    }
+
+    /// The extensions that the code may use.
+    pub fn features(&self) -> Vec<String> {
+        let flags = self.isa.isa_flags().into_iter();
+        let enabled = flags.filter(|flag| flag.as_bool() == Some(true));
+        let names = enabled.filter_map(|flag| flag.name.strip_prefix("has_"));
+        names.map(str::to_owned).collect()
     }
 
     pub fn compile(&self, program: &Program, request: Request<'_>) -> Result<MachineCode> {

@@ -17,6 +17,7 @@ mod asm;
 mod expr;
 mod fan_out;
 mod group;
+mod image;
 #[allow(unsafe_code)]
 mod jit;
 mod kernel;
@@ -24,5 +25,6 @@ mod layout;
 mod pipeline;
 mod val;
 
+pub use image::build_image;
 pub use jit::Jit;
-pub use kernel::Listing;
+pub use kernel::{Cpu, Listing};

@@ -9,6 +9,7 @@ mod error;
 pub mod format;
 pub mod function;
 pub mod group;
+pub mod image;
 pub mod kernel;
 pub mod memory;
 mod operator;

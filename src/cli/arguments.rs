@@ -1,15 +1,17 @@
 //! The arguments that leave a query's plan as it is.
 
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
 use super::machine;
-use crate::{Input, Options, OutputFormat, RunError, Speculation};
+use crate::{Builder, Input, Options, OutputFormat, RunError, Speculation};
 
-#[derive(Args)]
-pub struct RunArguments {
+/// How inputs are read. Given to `weir compile`, these become the binary's defaults.
+#[derive(Args, Default)]
+pub struct ReadArguments {
     /// The inputs' format, such as json, csv, logfmt, access, syslog or text [default: detected]
     #[arg(long, help_heading = "Input")]
     format: Option<String>,
@@ -17,6 +19,58 @@ pub struct RunArguments {
     /// Give $NAME a value
     #[arg(long, value_name = "NAME=VALUE", value_parser = parameter, help_heading = "Input")]
     param: Vec<(String, String)>,
+
+    /// Keep the rows at or after this time
+    #[arg(long, value_name = "TIME", help_heading = "Time")]
+    since: Option<String>,
+
+    /// Keep the rows before this time
+    #[arg(long, value_name = "TIME", help_heading = "Time")]
+    until: Option<String>,
+
+    /// How times are spelt, as in '%d/%m/%Y %H:%M' or 'dd/MM/yyyy HH:mm'
+    #[arg(long, value_name = "PATTERN", help_heading = "Time")]
+    time_format: Option<String>,
+
+    /// The year of dates that have none
+    #[arg(long, value_parser = clap::value_parser!(i32).range(1678..=2261), help_heading = "Time")]
+    year: Option<i32>,
+
+    /// The zone of times that have none, and of days [default: UTC]
+    #[arg(
+        long,
+        value_name = "ZONE",
+        allow_hyphen_values = true,
+        help_heading = "Time"
+    )]
+    timezone: Option<String>,
+
+    /// On live input, wait this long for late rows, and then reject them [default: correct the result]
+    #[arg(long, value_name = "LENGTH", help_heading = "Time")]
+    lateness: Option<String>,
+}
+
+#[derive(Args, Default)]
+pub struct ResourceArguments {
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
+    threads: Option<u16>,
+
+    /// The most that groups and sorted rows may take, as in 512M [default: half the memory]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Resources")]
+    memory_limit: Option<usize>,
+
+    #[arg(long, hide = true, value_parser = clap::value_parser!(u32).range(1..=16 << 20))]
+    block_bytes: Option<u32>,
+
+    #[arg(long, hide = true)]
+    speculation: Option<SpeculationArgument>,
+}
+
+#[derive(Args, Default)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub read: ReadArguments,
 
     /// Keep rejected records in this file, as JSON lines
     #[arg(long, value_name = "PATH", help_heading = "Input")]
@@ -39,40 +93,8 @@ pub struct RunArguments {
     #[arg(long, help_heading = "Output")]
     pub stats: bool,
 
-    /// How times are spelt, as in '%d/%m/%Y %H:%M' or 'dd/MM/yyyy HH:mm'
-    #[arg(long, value_name = "PATTERN", help_heading = "Time")]
-    time_format: Option<String>,
-
-    /// The year of dates that have none
-    #[arg(long, value_parser = clap::value_parser!(i32).range(1678..=2261), help_heading = "Time")]
-    year: Option<i32>,
-
-    /// The zone of times that have none, and of days [default: UTC]
-    #[arg(
-        long,
-        value_name = "ZONE",
-        allow_hyphen_values = true,
-        help_heading = "Time"
-    )]
-    timezone: Option<String>,
-
-    /// On live input, wait this long for late rows, and then reject them [default: correct the result]
-    #[arg(long, value_name = "LENGTH", help_heading = "Time")]
-    lateness: Option<String>,
-
-    /// How many threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
-    threads: Option<u16>,
-
-    /// The most that groups and sorted rows may take, as in 512M [default: half the memory]
-    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Resources")]
-    memory_limit: Option<usize>,
-
-    #[arg(long, hide = true, value_parser = clap::value_parser!(u32).range(1..=16 << 20))]
-    block_bytes: Option<u32>,
-
-    #[arg(long, hide = true)]
-    speculation: Option<SpeculationArgument>,
+    #[command(flatten)]
+    pub resources: ResourceArguments,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,18 +110,45 @@ pub enum Style {
     Encoded(OutputFormat),
 }
 
-impl RunArguments {
-    pub fn options(&self) -> Options {
-        let threads = self.threads.and_then(|it| NonZeroUsize::new(it.into()));
-        Options {
+impl ReadArguments {
+    /// Gives `builder` these arguments, the rest of `options`, and `inputs` as they were written.
+    pub fn apply<'a>(
+        &self,
+        builder: Builder,
+        options: Options,
+        inputs: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Builder, RunError> {
+        let mut builder = builder.allow_files().options(Options {
             format: self.format.clone(),
             timezone: self.timezone.clone(),
             time_format: self.time_format.clone(),
             year: self.year,
             lateness: self.lateness.clone(),
             parameters: self.param.iter().cloned().collect(),
-            strict: self.strict,
-            threads: threads.or_else(|| std::thread::available_parallelism().ok()),
+            ..options
+        });
+        for argument in inputs {
+            let InputArgument { name, inputs } = InputArgument::open(argument)?;
+            builder = match name {
+                Some(name) => builder.bind(name, inputs),
+                None => builder.inputs(inputs),
+            };
+        }
+        let builder = self.since.iter().fold(builder, Builder::since);
+        Ok(self.until.iter().fold(builder, Builder::until))
+    }
+}
+
+impl ResourceArguments {
+    pub fn threads(&self) -> NonZeroUsize {
+        let threads = self.threads.and_then(|it| NonZeroUsize::new(it.into()));
+        let threads = threads.or_else(|| std::thread::available_parallelism().ok());
+        threads.unwrap_or(NonZeroUsize::MIN)
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            threads: Some(self.threads()),
             memory_limit: self.memory_limit.or_else(|| Some(machine::memory()? / 2)),
             block_bytes: (self.block_bytes).and_then(|it| NonZeroUsize::new(it as usize)),
             speculation: match self.speculation {
@@ -107,19 +156,42 @@ impl RunArguments {
                 Some(SpeculationArgument::Eager) => Speculation::Eager,
                 None => Speculation::Adaptive,
             },
+            ..Options::default()
         }
     }
 }
 
+impl RunArguments {
+    /// Those that [`ReadArguments::apply`] does not set.
+    pub fn options(&self) -> Options {
+        Options {
+            strict: self.strict,
+            ..self.resources.options()
+        }
+    }
+}
+
+/// The input of a source that has no other, unless that would wait for typing.
+pub fn standard_input(source: &str) -> Result<Input, RunError> {
+    match io::stdin().is_terminal() {
+        true => Err(no_input(source, "name a file, or pipe one in")),
+        false => Input::stdin(),
+    }
+}
+
+pub fn no_input(source: &str, advice: &str) -> RunError {
+    RunError::Usage(format!("`{source}` has no input; {advice}"))
+}
+
 /// `PATH` or `NAME=PATH`, where the path may be a glob or `-`.
-pub struct InputArgument<'a> {
-    pub name: Option<&'a str>,
-    pub inputs: Vec<Input>,
+struct InputArgument<'a> {
+    name: Option<&'a str>,
+    inputs: Vec<Input>,
 }
 
 impl<'a> InputArgument<'a> {
     /// A path such as `day=01/app.log` is taken whole if it exists.
-    pub fn open(argument: &'a str) -> Result<Self, RunError> {
+    fn open(argument: &'a str) -> Result<Self, RunError> {
         let open = |path| match path {
             "-" => Ok(vec![Input::stdin()?]),
             path => Input::matching(path),
@@ -141,7 +213,7 @@ fn parameter(argument: &str) -> Result<(String, String), String> {
     Ok((name.trim_start_matches('$').into(), value.into()))
 }
 
-fn style(name: &str) -> Result<Style, String> {
+pub fn style(name: &str) -> Result<Style, String> {
     if name.eq_ignore_ascii_case("table") {
         return Ok(Style::Table);
     }

@@ -72,6 +72,12 @@ impl Destination {
         }
     }
 
+    /// Why this cannot be written: it is also in `role`.
+    pub fn refusal(&self, role: &str) -> RunError {
+        let name = self.name();
+        RunError::Usage(format!("{name} is also {role}; write to another file"))
+    }
+
     /// That of the regular file which is there now.
     pub fn existing_file(&self) -> Option<Metadata> {
         let metadata = match self {

@@ -131,10 +131,7 @@ impl<'a> Execution<'a> {
                 earlier.push(destination);
                 continue;
             };
-            let name = destination.name();
-            return Err(RunError::Usage(format!(
-                "{name} is also {role}; write to another file"
-            )));
+            return Err(destination.refusal(role));
         }
         Ok(())
     }

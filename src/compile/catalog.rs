@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weir_frontend::{Bound, Catalog, Diagnostic};
+use weir_frontend::{Catalog, Diagnostic};
 use weir_ir::{Guess, Parameter, Path, Schema, SchemaColumn, Source, SourceId, Type};
 use weir_runtime::source::{Input, Sample, search};
 use weir_runtime::time::Calendar;
@@ -57,7 +57,7 @@ impl<'a> Sources<'a> {
     }
 
     /// What the binder came to, and the sources by id.
-    pub fn finish(self, bound: Result<Bound, Diagnostic>) -> Result<(Bound, Vec<Opened>), Error> {
+    pub fn finish<T>(self, bound: Result<T, Diagnostic>) -> Result<(T, Vec<Opened>), Error> {
         if let Some(failure) = self.failure {
             return Err(failure.into());
         }
@@ -152,7 +152,7 @@ fn check_options(source: &Source) -> Result<(), String> {
 }
 
 /// The end of a message about `word`, if it looks like a misspelling of one of `known`.
-fn suggestion(word: &str, known: impl Iterator<Item = String>) -> Option<String> {
+pub fn suggestion(word: &str, known: impl Iterator<Item = String>) -> Option<String> {
     let word = word.to_lowercase();
     let distances = known.map(|it| (strsim::osa_distance(&word, &it.to_lowercase()), it));
     let (distance, nearest) = distances.min()?;

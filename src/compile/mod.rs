@@ -1,20 +1,21 @@
 //! From SQL to a [`Query`]: bind, optimise, lower, and hand the program to the JIT.
 
-mod catalog;
+pub(crate) mod catalog;
 mod describe;
 mod error;
 mod explain;
 mod jit;
 
-use weir_frontend::{Bound, EmitMode};
+use weir_frontend::{Bound, Catalog, Diagnostic, EmitMode};
 use weir_ir::SourceId;
+use weir_runtime::engine::Settings;
 use weir_runtime::source::Input;
 
 pub use error::Error;
 
 use crate::RunError;
 use crate::run::{Code, Inputs, Options, Query};
-use catalog::Sources;
+use catalog::{Opened, Sources};
 use jit::Compiled;
 
 /// Gathers what a [`Query`] needs.
@@ -24,10 +25,10 @@ use jit::Compiled;
 /// no source reads is an error.
 #[must_use]
 pub struct Builder {
-    sql: String,
-    inputs: Inputs,
-    options: Options,
-    plan_settings: weir_frontend::Settings,
+    pub(crate) sql: String,
+    pub(crate) inputs: Inputs,
+    pub(crate) options: Options,
+    pub(crate) plan_settings: weir_frontend::Settings,
 }
 
 impl Query {
@@ -125,19 +126,9 @@ impl Builder {
     /// ```
     pub fn prepare(mut self) -> Result<Query, Error> {
         self.plan_settings.parameters = self.options.parameters.clone().into_iter().collect();
-        let mut settings = self.options.settings()?;
-        let mut sources = Sources::new(self.inputs, &self.options, &settings.calendar);
-        let bound = weir_frontend::bind(&self.sql, &mut sources, &self.plan_settings);
-        let (bound, opened) = sources.finish(bound)?;
-        let last_change = opened.iter().filter_map(|it| it.sample.modified()).max();
-        if let (None, Some(time)) = (self.options.year, last_change) {
-            settings.calendar = settings.calendar.with_last_change(time);
-        }
-        for (id, source) in (0..).map(SourceId).zip(&opened) {
-            settings
-                .expected
-                .extend(source.expected.iter().map(|path| (id, path.clone())));
-        }
+        let (bound, opened, settings) = consult(self.inputs, &self.options, |catalog| {
+            weir_frontend::bind(&self.sql, catalog, &self.plan_settings)
+        })?;
         let query = match bound {
             Bound::Query(plan) => Query::of_program(Compiled::new(plan, &opened)?, settings),
             Bound::Explain(plan) => {
@@ -146,8 +137,37 @@ impl Builder {
             Bound::Describe(_, id) => describe::source(&opened[id.index()], &self.plan_settings),
             Bound::DescribeQuery(plan) => describe::result(&plan),
         };
-        let warnings = opened.iter().flat_map(|it| it.warnings()).collect();
-        let inputs = opened.into_iter().map(|it| it.inputs).collect();
-        Ok(query.reading(inputs, warnings))
+        Ok(attach(query, opened, []))
     }
+}
+
+/// Lets `ask` open sources and look into them. Also gives those, and the settings of a run on them.
+pub(crate) fn consult<T>(
+    inputs: Inputs,
+    options: &Options,
+    ask: impl FnOnce(&mut dyn Catalog) -> Result<T, Diagnostic>,
+) -> Result<(T, Vec<Opened>, Settings), Error> {
+    let mut settings = options.settings()?;
+    let mut sources = Sources::new(inputs, options, &settings.calendar);
+    let answer = ask(&mut sources);
+    let (answer, opened) = sources.finish(answer)?;
+    let last_change = opened.iter().filter_map(|it| it.sample.modified()).max();
+    if let (None, Some(time)) = (options.year, last_change) {
+        settings.calendar = settings.calendar.with_last_change(time);
+    }
+    for (id, source) in (0..).map(SourceId).zip(&opened) {
+        (settings.expected).extend(source.expected.iter().map(|path| (id, path.clone())));
+    }
+    Ok((answer, opened, settings))
+}
+
+/// Gives a query the inputs of its sources, and their warnings after these.
+pub(crate) fn attach(
+    query: Query,
+    opened: Vec<Opened>,
+    warnings: impl IntoIterator<Item = String>,
+) -> Query {
+    let own = opened.iter().flat_map(|it| it.warnings());
+    let warnings = warnings.into_iter().chain(own).collect();
+    query.reading(opened.into_iter().map(|it| it.inputs).collect(), warnings)
 }

@@ -11,6 +11,8 @@ use weir_runtime::{Error, Result};
 pub(crate) enum Fact {
     Text(String),
     Boolean(bool),
+    #[cfg(feature = "cli")]
+    Number(Value<'static>),
 }
 
 impl Fact {
@@ -18,6 +20,8 @@ impl Fact {
         match self {
             Self::Text(text) => Value::Text(text),
             Self::Boolean(value) => Value::Boolean(*value),
+            #[cfg(feature = "cli")]
+            Self::Number(value) => *value,
         }
     }
 }

@@ -36,6 +36,11 @@ impl Inputs {
         self.named[index].inputs.extend(inputs);
     }
 
+    #[cfg(feature = "cli")]
+    pub fn is_bound(&self, name: &str) -> bool {
+        self.position(name).is_some()
+    }
+
     fn position(&self, name: &str) -> Option<usize> {
         let name = name.to_lowercase();
         let mut bindings = self.named.iter();

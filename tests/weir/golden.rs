@@ -13,8 +13,12 @@ const MODES: &[Mode] = &[
     Mode::files("--speculation eager --block-bytes 64 --threads 3"),
     Mode::files("--speculation off --block-bytes 7 --threads 2"),
     Mode {
-        options: "--block-bytes 200",
         is_pipe: true,
+        ..Mode::files("--block-bytes 200")
+    },
+    Mode {
+        is_compiled: true,
+        ..Mode::files("--speculation eager --block-bytes 64")
     },
 ];
 
@@ -25,12 +29,16 @@ const PIPE_WARNING: &str = "warning: the first records of";
 struct Mode {
     options: &'static str,
     is_pipe: bool,
+    is_compiled: bool,
 }
 
 impl Mode {
     const fn files(options: &'static str) -> Self {
-        let is_pipe = false;
-        Self { options, is_pipe }
+        Self {
+            options,
+            is_pipe: false,
+            is_compiled: false,
+        }
     }
 }
 
@@ -126,7 +134,8 @@ fn bless(cases: &mut [Case]) -> String {
 
 impl Case {
     fn fault(&self) -> Option<String> {
-        let mut modes = MODES.iter().filter(|mode| !mode.is_pipe || self.can_pipe());
+        let modes = MODES.iter().filter(|mode| !mode.is_pipe || self.can_pipe());
+        let mut modes = modes.filter(|mode| !mode.is_compiled || self.can_compile());
         modes.find_map(|mode| {
             let (title, expected, got) = (&self.title, &self.expected, self.run(mode));
             let fault = || format!("{title}\nwith {mode:?}, expected\n{expected}but got\n{got}");
@@ -137,6 +146,12 @@ impl Case {
     /// A wrong query is refused later on a pipe, and in other words.
     fn can_pipe(&self) -> bool {
         !self.expected.contains("--- exit 2") && !self.title.ends_with("(files only)")
+    }
+
+    fn can_compile(&self) -> bool {
+        !["DESCRIBE", "EXPLAIN"]
+            .iter()
+            .any(|it| self.sql.contains(it))
     }
 
     fn run(&self, mode: &Mode) -> String {
@@ -154,7 +169,13 @@ impl Case {
         }
         let options = format!("-f query.sql --output-format csv {}", mode.options);
         let stdin = piped.map_or(&[][..], |name| &self.files[name]);
-        spell(&folder.shell(&options, &format!("weir {}", self.arguments), stdin))
+        let prelude = if mode.is_compiled {
+            include_str!("compiled.sh")
+        } else {
+            ""
+        };
+        let script = format!("options='{options}'\n{prelude}weir {}", self.arguments);
+        spell(&folder.shell(&options, &script, stdin))
     }
 }
 

@@ -7,6 +7,7 @@ mod golden;
 mod live;
 mod manual;
 mod model;
+mod native;
 mod program;
 
 /// The seeds of a property test: `usual` of them, or as many as `SEEDS` asks for.

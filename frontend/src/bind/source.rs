@@ -300,7 +300,13 @@ impl Binder<'_> {
         let time = self
             .plan
             .read(relation.time(Span::default()).map_err(&place)?);
-        let bound = Typed::literal(Literal::Text(text.to_owned()), Span::default());
+        let bound = match text.strip_prefix('$') {
+            Some(name) => {
+                let parameter = Expr::new(Op::Parameter(name.to_owned()), [], Type::Any);
+                Typed::new(parameter, Span::default())
+            }
+            None => Typed::literal(Literal::Text(text.to_owned()), Span::default()),
+        };
         let bound = self
             .cast(bound, Type::Timestamp, CastMode::Strict)
             .map_err(&place)?;

@@ -116,7 +116,10 @@ impl<'a> Code<'a> {
     }
 
     pub fn speculator(&self, pipeline: PipelineId, signature: &Arc<str>) -> Arc<Speculator> {
-        let new = || Arc::new(Speculator::new(pipeline, self.settings.speculation));
+        let new = || {
+            let ready = self.compiler.ready_scans(pipeline, signature);
+            Arc::new(Speculator::new(pipeline, self.settings.speculation, ready))
+        };
         self.speculators
             .lock()
             .entry((pipeline, signature.clone()))

@@ -10,6 +10,7 @@ mod commit;
 mod feed;
 mod pace;
 mod rejections;
+mod repertoire;
 mod run;
 mod scan;
 mod scout;

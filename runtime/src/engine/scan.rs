@@ -116,6 +116,9 @@ impl Scanner {
                 self.run_decoded(code, effects)?;
             }
         }
+        if let Some((kernel, _)) = &self.fast {
+            self.speculator.note_trial(kernel, tally.speculated, misses);
+        }
         if misses > 0 {
             self.speculator.note_misses(misses, &examples);
         }

@@ -2,6 +2,7 @@
 //!
 //! The rule is that of renting skis: compile again once the misses since the last time have cost
 //! about as much as compiling does. The price doubles each time, so hopeless input costs little.
+//! Where there is no compiler, a [`Repertoire`] chooses among the kernels that there are.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use weir_ir::layout::{Layout, Marks};
 use weir_ir::program::PipelineId;
 
 use super::Speculation;
+use super::repertoire::Repertoire;
 use crate::Result;
 use crate::kernel::{Compiler, Kernel, Request};
 use crate::source::Chunk;
@@ -31,6 +33,7 @@ pub struct Speculator {
     mode: Speculation,
     current: RwLock<Option<(Arc<Kernel>, Marks)>>,
     ledger: Mutex<Ledger>,
+    repertoire: Option<Mutex<Repertoire>>,
 }
 
 struct Ledger {
@@ -43,7 +46,12 @@ struct Ledger {
 }
 
 impl Speculator {
-    pub fn new(pipeline: PipelineId, mode: Speculation) -> Self {
+    /// Given `ready` kernels, it never compiles.
+    pub fn new(
+        pipeline: PipelineId,
+        mode: Speculation,
+        ready: Option<Vec<(Arc<Kernel>, Marks)>>,
+    ) -> Self {
         let price = if mode == Speculation::Eager { 1 } else { PRICE };
         let ledger = Ledger {
             misses: 0,
@@ -57,6 +65,7 @@ impl Speculator {
             mode,
             current: RwLock::default(),
             ledger: Mutex::new(ledger),
+            repertoire: ready.map(|scans| Mutex::new(Repertoire::new(scans, price))),
         }
     }
 
@@ -67,9 +76,14 @@ impl Speculator {
         fields: &[Field],
         compiler: &dyn Compiler,
     ) -> Result<Option<(Arc<Kernel>, Marks)>> {
+        if self.mode == Speculation::Off {
+            return Ok(None);
+        }
+        if let Some(repertoire) = &self.repertoire {
+            return Ok(repertoire.lock().current().cloned());
+        }
         // While one worker compiles, the others go on with what there is.
-        if self.mode != Speculation::Off
-            && fields.len() <= MOST_FIELDS
+        if fields.len() <= MOST_FIELDS
             && let Some(mut ledger) = self.ledger.try_lock()
         {
             let promising =
@@ -101,6 +115,13 @@ impl Speculator {
             ledger.layout = Some(layout);
         }
         Ok(())
+    }
+
+    /// Notes how many of a chunk's good records `kernel` matched and missed.
+    pub fn note_trial(&self, kernel: &Arc<Kernel>, matches: u64, misses: u64) {
+        if let Some(repertoire) = &self.repertoire {
+            repertoire.lock().note(kernel, matches, misses);
+        }
     }
 
     /// Notes that `count` good records went to the general decoder. `examples` are a few of them.

@@ -13,6 +13,7 @@ pub(crate) mod json;
 mod line;
 mod local_date;
 mod logfmt;
+mod loosen;
 mod pattern;
 mod pieces;
 mod schema;
@@ -78,6 +79,11 @@ pub trait Format: Send + Sync + Debug {
     /// Learns from whole records, line endings included. Blank and bad ones are ignored. `None` if
     /// no layout is worth having.
     fn learn(&self, fields: &[Field], records: &[&str]) -> Option<Layout>;
+
+    /// A slower layout that takes more than these records show, for code that cannot learn again.
+    fn learn_loosely(&self, fields: &[Field], records: &[&str]) -> Option<Layout> {
+        self.learn(fields, records).map(loosen::any_length)
+    }
 
     /// The columns that the first of these whole records show.
     fn survey(&self, text: &str, calendar: &Calendar) -> Schema;

@@ -19,7 +19,7 @@ pub use sum::Sum;
 pub(crate) use table::prefetch;
 pub use table::{ENTRY_HEADER, Shape, Table, TableView};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct StateLayout {
     pub words: usize,
     /// The first word of each [`Held`].

@@ -21,8 +21,8 @@ pub use instance::{Effects, Environment, Instance, Rejection};
 pub use lookup::LookupTable;
 pub use marks::Bitmaps;
 pub use time_memo::TimeMemo;
-use weir_ir::layout::Layout;
-use weir_ir::program::{OperatorId, PipelineId};
+use weir_ir::layout::{Layout, Marks};
+use weir_ir::program::{OperatorId, PipelineId, Program};
 
 use crate::Result;
 use crate::group::StateLayout;
@@ -53,11 +53,39 @@ pub enum Request<'a> {
     Finish(OperatorId),
 }
 
+impl Request<'_> {
+    /// Every request that a run of `program` can make, but for scans. A compiled binary has code
+    /// for these and no others.
+    pub fn all(program: &Program) -> Vec<Self> {
+        let mut all: Vec<_> = program.pipeline_ids().map(Self::Rows).collect();
+        let operators = std::iter::zip((0..).map(OperatorId), &program.operators);
+        for (id, operator) in operators.filter(|(_, it)| !it.is_lookup) {
+            all.extend([Self::Merge(id), Self::Finish(id)]);
+            if operator.ports.is_empty() {
+                continue;
+            }
+            all.push(Self::Update(id));
+            if operator.retracts() {
+                all.extend([false, true].map(|enters| Self::Recount(id, enters)));
+            }
+            let conditions = 0..operator.operation.parts().conditions.len();
+            all.extend(conditions.map(|index| Self::Test(id, index)));
+        }
+        all
+    }
+}
+
 /// Supplies the code of one program.
 pub trait Compiler: Send + Sync {
     fn kernel(&self, request: Request<'_>) -> Result<Arc<Kernel>>;
 
     fn state_layout(&self, operator: OperatorId) -> StateLayout;
+
+    /// If this cannot compile for new layouts: all the [`Request::Scan`] kernels that it has for a
+    /// pipeline over files of a signature, the quickest first.
+    fn ready_scans(&self, _: PipelineId, _signature: &str) -> Option<Vec<(Arc<Kernel>, Marks)>> {
+        None
+    }
 }
 
 /// Executable code, and the data that each of its instances starts with.

@@ -16,6 +16,7 @@ pub use sniff::{Hints, is_delimiter, made_unique, sniff};
 use self::decode::CsvDecoder;
 use super::flat::{self, Selection};
 use super::local_date::DateOrder;
+use super::loosen::{any_length, any_number};
 use super::schema::{self, Votes};
 use super::untyped::Notation;
 use super::{Decoded, Decoder, Format};
@@ -68,6 +69,10 @@ impl Format for Csv {
             return None;
         }
         learn::learn(self, &selection, records)
+    }
+
+    fn learn_loosely(&self, fields: &[Field], records: &[&str]) -> Option<Layout> {
+        Some(any_number(any_length(self.learn(fields, records)?), fields))
     }
 
     fn survey(&self, text: &str, calendar: &Calendar) -> Schema {

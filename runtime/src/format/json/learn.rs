@@ -33,6 +33,15 @@ const MARKS: Marks = Marks {
 };
 
 pub fn learn(fields: &[Field], records: &[&str]) -> Option<Layout> {
+    learn_within(fields, records, &Detail::LEVELS)
+}
+
+/// A layout in which every object is a loop, so that keys may come in any order.
+pub fn learn_any_order(fields: &[Field], records: &[&str]) -> Option<Layout> {
+    learn_within(fields, records, &[Detail::new(0, 0)])
+}
+
+fn learn_within(fields: &[Field], records: &[&str], levels: &[Detail]) -> Option<Layout> {
     let wanted = Some(Wanted::new(fields)).filter(Wanted::fits_a_layout)?;
     let is_object = |record: &&str| {
         record.starts_with('{')
@@ -48,7 +57,7 @@ pub fn learn(fields: &[Field], records: &[&str]) -> Option<Layout> {
     }
     let known = known_keys(fields);
     let mut smallest: Option<Pieces> = None;
-    for detail in Detail::LEVELS {
+    for &detail in levels {
         let place = Context {
             wanted: Some(&wanted),
             depth: 0,

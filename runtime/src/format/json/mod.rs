@@ -12,6 +12,7 @@ use weir_ir::{Field, Schema, SchemaColumn};
 
 pub use scan::skip_json;
 
+use super::loosen::{any_length, any_number};
 use super::{Decoder, Format, line};
 use crate::time::Calendar;
 
@@ -37,6 +38,11 @@ impl Format for JsonLines {
 
     fn learn(&self, fields: &[Field], records: &[&str]) -> Option<Layout> {
         learn::learn(fields, records)
+    }
+
+    fn learn_loosely(&self, fields: &[Field], records: &[&str]) -> Option<Layout> {
+        let layout = learn::learn_any_order(fields, records)?;
+        Some(any_number(any_length(layout), fields))
     }
 
     fn survey(&self, text: &str, calendar: &Calendar) -> Schema {
