@@ -8,6 +8,7 @@ mod live;
 mod manual;
 mod model;
 mod native;
+mod patterns;
 mod program;
 
 /// The seeds of a property test: `usual` of them, or as many as `SEEDS` asks for.

@@ -136,7 +136,7 @@ pub struct TypeName {
 pub struct Call {
     pub name: Ident,
     pub arguments: Vec<Expr>,
-    /// `f(*)`.
+    /// `f(*)`, or `f(a.*)` with `a` as the argument.
     pub star: bool,
     pub distinct: bool,
     pub ignore_nulls: bool,

@@ -19,7 +19,7 @@ use std::collections::HashSet;
 
 use weir_ir::{ColumnId, Expr, Unnest};
 
-pub use aggregate::names as aggregate_names;
+pub use aggregate::{Spelling, names as aggregate_names};
 pub use over::{ANALYTICS, Written};
 
 use super::Binder;
