@@ -187,6 +187,16 @@ impl Program {
         })
     }
 
+    /// Whether a pipeline's rows go on to an aggregate that gives its empty windows.
+    pub fn shows_empty_windows(&self, first: PipelineId) -> bool {
+        self.downstream(first).any(|pipeline| {
+            let End::Group { operator, .. } = pipeline.end else {
+                return false;
+            };
+            matches!(&self.operator(operator).operation, Operation::Aggregate { window: Some(window), .. } if window.empty_windows)
+        })
+    }
+
     /// A pipeline, and then each that its rows go on to.
     pub fn downstream(&self, first: PipelineId) -> impl Iterator<Item = &Pipeline> {
         std::iter::successors(Some(self.pipeline(first)), |pipeline| {

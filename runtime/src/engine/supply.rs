@@ -31,7 +31,8 @@ pub struct Supply {
 struct Scan {
     pipeline: PipelineId,
     has_clock: bool,
-    /// Its operator is told the last row's time before the end. A group would close windows twice.
+    /// Its operator is told the last row's time before the end. Groups are spared that, as they
+    /// would close windows twice, unless it decides how many empty windows there are.
     stops_clock: bool,
     forecast: Option<Forecast>,
     watermark: i64,
@@ -98,7 +99,8 @@ impl Supply {
                 pipeline,
                 has_clock,
                 stops_clock: has_clock
-                    && matches!(code.program.pipeline(pipeline).end, End::Rows { .. }),
+                    && (matches!(code.program.pipeline(pipeline).end, End::Rows { .. })
+                        || code.program.shows_empty_windows(pipeline)),
                 forecast: None,
                 watermark: i64::MIN,
             }
