@@ -259,6 +259,42 @@ impl Batch {
         }
     }
 
+    /// Copies the `picked` cells of a row, and then `more`, whose spans lie in `texts`.
+    #[inline]
+    pub(crate) fn push_picked(
+        &mut self,
+        row: Row<'_>,
+        picked: &[usize],
+        more: &[Cell],
+        texts: &str,
+    ) {
+        let (start, fixed) = (
+            self.size(),
+            Header::SIZE + (picked.len() + more.len()) * Cell::SIZE,
+        );
+        self.bytes.resize(start + fixed, 0);
+        let mut at = start + Header::SIZE;
+        let mut put = |mut cell: Cell, texts: &[u8]| {
+            if cell.is_span() {
+                let offset = std::mem::replace(&mut cell.bits, (self.size() - start) as u64);
+                self.bytes
+                    .extend_from_slice(&texts[offset as usize..][..cell.extra as usize]);
+            }
+            self.bytes[at..at + Cell::SIZE].copy_from_slice(&cell.to_bytes());
+            at += Cell::SIZE;
+        };
+        picked
+            .iter()
+            .for_each(|&column| put(row.cell(column), row.bytes));
+        more.iter().for_each(|&cell| put(cell, texts.as_bytes()));
+        let size = (self.size() - start) as u32;
+        Header {
+            size,
+            ..row.header()
+        }
+        .write(&mut self.bytes[start..]);
+    }
+
     /// Drops the rows before the one at `offset`.
     pub(crate) fn drop_front(&mut self, offset: usize) {
         self.bytes.drain(..offset);
@@ -294,28 +330,12 @@ pub struct RowBuilder<'a> {
 impl RowBuilder<'_> {
     #[inline]
     pub fn set(&mut self, column: usize, value: Value<'_>) {
+        assert!(column < self.columns);
         let cell = Cell::encode(value, |text| {
             let offset = self.bytes.len() - self.start;
             self.bytes.extend_from_slice(text.as_bytes());
             offset as u64
         });
-        self.put(column, cell);
-    }
-
-    /// The same from a cell, whose text if it has any is at that offset in `texts`.
-    #[inline]
-    pub(crate) fn set_cell(&mut self, column: usize, mut cell: Cell, texts: &str) {
-        if cell.is_span() {
-            let text = &texts[cell.bits as usize..][..cell.extra as usize];
-            cell.bits = (self.bytes.len() - self.start) as u64;
-            self.bytes.extend_from_slice(text.as_bytes());
-        }
-        self.put(column, cell);
-    }
-
-    #[inline]
-    fn put(&mut self, column: usize, cell: Cell) {
-        assert!(column < self.columns);
         let at = self.start + Header::SIZE + column * Cell::SIZE;
         self.bytes[at..at + Cell::SIZE].copy_from_slice(&cell.to_bytes());
     }

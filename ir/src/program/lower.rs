@@ -201,7 +201,8 @@ impl Lowering {
                 &Needed::new()
             };
             let (open, port) = self.port(&mut operation, index, input, passed);
-            let is_given = |column: &&ColumnId| operation.arity() == 1 || needed.contains(column);
+            let gives_all = operation.arity() == 1 && !matches!(operation, Operation::Over(_));
+            let is_given = |column: &&ColumnId| gives_all || needed.contains(column);
             output.extend(
                 port.columns
                     .iter()

@@ -117,6 +117,7 @@ pub struct Operator {
     pub ports: Vec<Port>,
     /// The cells of the rows that it gives. With one input whose columns it passes on, they are
     /// those of the port and then those that it defines, so a row can leave as it came.
+    /// [`Operation::Over`] must build its rows anyway, so it leaves out what nothing reads.
     pub output: Vec<ColumnId>,
     /// If not, an aggregate's groups come in any order and keep their positions.
     pub ordered: bool,

@@ -88,7 +88,7 @@ impl States {
     #[inline]
     pub fn reset(&mut self, id: StateId) {
         let state = &mut self.words[span(&self.layout, id)];
-        if self.layout.owns_memory() {
+        if owns_memory(&self.layout, state) {
             // SAFETY: only this operator's kernels have written to the state.
             self.heap_bytes -= unsafe { self.layout.release(state) } as isize;
         }
@@ -123,7 +123,8 @@ impl States {
     /// Makes one state hold what another does, counted collectors aside.
     #[inline]
     pub fn assign(&mut self, into: StateId, from: StateId) {
-        if self.layout.owns_memory() {
+        let owns = |id| owns_memory(&self.layout, &self.words[span(&self.layout, id)]);
+        if owns(into) || owns(from) {
             self.reset(into);
             self.merge(into, from);
         } else {
@@ -245,6 +246,19 @@ impl Drop for States {
             (0..self.len).for_each(|id| self.reset(StateId(id)));
         }
     }
+}
+
+/// Most states that could, such as the `MAX` of an inferred column, hold only numbers.
+#[inline]
+fn owns_memory(layout: &StateLayout, state: &[u64]) -> bool {
+    let has_text = |&word: &usize| {
+        Cell {
+            tag: state[word] as u32,
+            ..Cell::default()
+        }
+        .is_span()
+    };
+    layout.held.iter().any(has_text) || layout.collectors.iter().any(|&word| state[word] != 0)
 }
 
 #[inline]

@@ -10,6 +10,9 @@ use crate::operator::{END, Operator, Pulled, Workshop};
 use crate::row::{Batch, Position, Row};
 use crate::value::Value;
 
+/// How many rows have their sessions fetched together.
+const ROWS_AHEAD: usize = 32;
+
 pub struct Sessions {
     gap: i64,
     columns: usize,
@@ -44,6 +47,18 @@ impl Sessions {
             outbox: Outbox::new(),
             charge: Charge::new(workshop.meter),
         })
+    }
+
+    /// Many sessions do not fit the cache. Misses that come together are waited for together.
+    fn fetch(&self, rows: &[Row<'_>]) {
+        for id in rows.iter().filter_map(|&row| self.open.find(row)) {
+            self.ends.prefetch(id);
+            self.states.prefetch(self.open[id].state);
+        }
+        let until = rows.last().map_or(self.now, |row| row.header().time);
+        for id in self.ends.before(until).take(ROWS_AHEAD) {
+            self.states.prefetch(self.open[id].state);
+        }
     }
 
     #[inline]
@@ -101,9 +116,13 @@ impl Sessions {
 impl Operator for Sessions {
     fn push(&mut self, _: usize, mut rows: Batch) -> Result<()> {
         rows.pad();
-        for row in rows.rows() {
-            self.pass(row.header().time);
-            self.add(row);
+        let rows: Vec<_> = rows.rows().collect();
+        for rows in rows.chunks(ROWS_AHEAD) {
+            self.fetch(rows);
+            for &row in rows {
+                self.pass(row.header().time);
+                self.add(row);
+            }
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 //!
 //! The times never fall, so a linked list does what would otherwise take a heap.
 
+use crate::group::prefetch;
 use crate::operator::key_map::KeyId;
 
 /// A ring. Link 0 is its two ends, and link `id + 1` is that of a key.
@@ -28,6 +29,22 @@ impl Timeline {
     pub fn first(&self) -> Option<(KeyId, i64)> {
         let at = self.links[0].later;
         Some((at.checked_sub(1)?, self.links[at as usize].time))
+    }
+
+    /// The keys whose times are before `time`.
+    pub fn before(&self, time: i64) -> impl Iterator<Item = KeyId> {
+        let later = |&at: &u32| Some(self.links[at as usize].later);
+        let places = std::iter::successors(later(&0), later);
+        places.map_while(move |at| {
+            at.checked_sub(1)
+                .filter(|_| self.links[at as usize].time < time)
+        })
+    }
+
+    /// Starts to fetch what moving a key on the line will need.
+    #[inline]
+    pub fn prefetch(&self, id: KeyId) {
+        prefetch(bytemuck::cast_ref(&self.links[id as usize + 1].time));
     }
 
     /// Puts last a key that is not on the line.

@@ -32,6 +32,12 @@ pub fn build(over: &Over, workshop: &Workshop<'_>) -> Result<Box<dyn Operator>> 
     })
 }
 
+/// The cells of the port's rows that are given on, ahead of the results.
+fn passed_cells(workshop: &Workshop<'_>) -> Vec<usize> {
+    let cell = |&column| workshop.spec.ports[0].cell(column);
+    workshop.spec.output.iter().map_while(cell).collect()
+}
+
 fn cell_of(port: &Port, column: ColumnId) -> usize {
     port.cell(column)
         .expect("a port carries the columns that its operator names")

@@ -58,20 +58,23 @@ impl Partition {
             .any(|memory| memory.waits(self.next))
     }
 
-    /// Appends that row, which has so many `columns`, with its results.
+    /// Appends the `passed` cells of that row, and its results.
     pub fn answer(
         &mut self,
         frame: &Frame,
         states: &mut States,
         scratch: StateId,
-        columns: usize,
+        passed: &[usize],
         out: &mut Batch,
     ) {
         let (place, _) = self.next().expect("a row is waiting");
         self.shed(place, frame, states);
         self.admit(place, frame, states);
         let (_, row) = row_at(&self.rows, self.last, self.next).expect("it is still held");
-        let mut built = out.build_on(row, columns, states.aggregates() + self.memories.len());
+        let mut built = out.build(passed.len() + states.aggregates() + self.memories.len());
+        for (column, &cell) in passed.iter().enumerate() {
+            built.set(column, row.get(cell));
+        }
         let total = self.totals.total(states, scratch);
         let analytics = self
             .memories
@@ -80,7 +83,7 @@ impl Partition {
         let results = states.finish_with(total, self.counted).chain(analytics);
         results
             .enumerate()
-            .for_each(|(index, value)| built.set(columns + index, value));
+            .for_each(|(index, value)| built.set(passed.len() + index, value));
         built.finish(row.header());
         self.next += 1;
         let uncounts = states.has_counted() && frame.start.is_some();

@@ -14,7 +14,8 @@ use crate::value::{Cell, Value};
 
 pub struct Trailing {
     frame: Frame,
-    /// The columns of the port, the aggregates, and the `ROW_NUMBER`s.
+    passed: Vec<usize>,
+    /// How many columns the port has, and how many aggregates and `ROW_NUMBER`s are added.
     columns: usize,
     aggregates: usize,
     numbers: usize,
@@ -45,6 +46,7 @@ impl Trailing {
     pub fn new(over: &Over, frame: Frame, mut states: States, workshop: &Workshop<'_>) -> Self {
         Self {
             frame,
+            passed: super::passed_cells(workshop),
             columns: workshop.spec.ports[0].columns.len(),
             aggregates: over.aggregates.len(),
             numbers: over.analytics.len(),
@@ -87,15 +89,16 @@ impl Trailing {
 }
 
 impl Results {
-    fn add_to(self, rows: &Batch, columns: usize, added: usize) -> Batch {
+    fn add_to(self, rows: &Batch, passed: &[usize], added: usize) -> Batch {
         let mut batch = Batch::default();
         batch.reserve(rows.size() + self.bytes());
         for (index, row) in rows.rows().enumerate() {
-            let mut built = batch.build_on(row, columns, added);
-            for (column, &cell) in (columns..).zip(&self.cells[index * added..][..added]) {
-                built.set_cell(column, cell, &self.text);
-            }
-            built.finish(row.header());
+            batch.push_picked(
+                row,
+                passed,
+                &self.cells[index * added..][..added],
+                &self.text,
+            );
         }
         batch
     }
@@ -114,7 +117,8 @@ impl Operator for Trailing {
         results.cells.reserve(most_rows * added);
         rows.rows().for_each(|row| self.answer(row, &mut results));
         let bytes = rows.size() + results.bytes();
-        let build = move || Ok(results.add_to(&rows, columns, added));
+        let passed = self.passed.clone();
+        let build = move || Ok(results.add_to(&rows, &passed, added));
         self.outbox.add(Rows::Deferred(Box::new(build)), bytes);
         Ok(())
     }

@@ -20,8 +20,7 @@ use crate::value::order;
 pub struct Waiting {
     frame: Frame,
     functions: Vec<Function>,
-    /// Those of the port.
-    columns: usize,
+    passed: Vec<usize>,
     partitions: KeyMap<Partition>,
     /// The partition of each row that waits, in the order of the input.
     turns: VecDeque<KeyId>,
@@ -78,7 +77,7 @@ impl Waiting {
                 .iter()
                 .map(|it| Function::new(&it.1, port))
                 .collect(),
-            columns: port.columns.len(),
+            passed: super::passed_cells(workshop),
             partitions: KeyMap::new(over.partition.len()),
             turns: VecDeque::new(),
             runs: Runs {
@@ -152,7 +151,7 @@ impl Waiting {
             &self.frame,
             &mut self.states,
             self.scratch,
-            self.columns,
+            &self.passed,
             out,
         );
         self.held_bytes += partition.bytes();
