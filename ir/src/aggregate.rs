@@ -1,8 +1,10 @@
 //! The aggregate functions.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Parameter, Type};
+use crate::{Expr, Parameter, Type, Udx};
 
 /// All skip rows whose first argument is NULL, except where noted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,10 +38,12 @@ pub enum Aggregate {
     PercentileDisc,
     ApproxPercentile,
     ApproxCountDistinct,
+    /// The one that [`AggregateCall::user`] describes. It takes its rows in any order.
+    User,
 }
 
 impl Aggregate {
-    /// Every aggregate with its names, of which the first is printed.
+    /// Every built-in aggregate with its names, of which the first is printed.
     pub const NAMES: &[(Self, &[&str])] = &[
         (Self::Count, &["count"]),
         (Self::Sum, &["sum"]),
@@ -87,6 +91,7 @@ impl Aggregate {
             Self::StringAgg => &[Text, Text],
             Self::PercentileCont | Self::ApproxPercentile => &[Double, Double],
             Self::PercentileDisc => &[Any, Double],
+            Self::User => &[],
         }
     }
 
@@ -115,6 +120,7 @@ pub struct AggregateCall {
     pub distinct: bool,
     /// Rows for which this is not true are skipped, before their arguments are evaluated.
     pub filter: Option<Expr>,
+    pub user: Option<Arc<Udx>>,
 }
 
 impl AggregateCall {
@@ -125,7 +131,14 @@ impl AggregateCall {
             args: args.into(),
             distinct: false,
             filter: None,
+            user: None,
         }
+    }
+
+    pub fn name(&self) -> &str {
+        self.user
+            .as_ref()
+            .map_or(self.function.name(), |user| &user.name)
     }
 
     pub fn ty(&self) -> Type {
@@ -148,6 +161,10 @@ impl AggregateCall {
             A::ArgMin | A::ArgMax | A::PercentileDisc => first,
             A::StringAgg => Type::Varchar,
             A::List => Type::Json,
+            A::User => self
+                .user
+                .as_ref()
+                .map_or(Type::Null, |user| user.results[0]),
         }
     }
 

@@ -1,8 +1,10 @@
 //! Typed expressions. Every conversion is written out: no operation converts its arguments.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnId, Function, Interval, Type};
+use crate::{ColumnId, Function, Interval, Type, Udx};
 
 /// An operation applied to arguments. One shape for all keeps passes short.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,6 +44,8 @@ pub enum Op {
     Cast(CastMode),
     /// The arguments have the types that the function's [`Parameter`](crate::Parameter)s ask for.
     Call(Function),
+    /// The arguments have the types of the function's parameters.
+    User(Arc<Udx>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -266,7 +270,7 @@ impl Expr {
         match self.op {
             Op::Cast(mode) => mode != CastMode::Try && self.ty != Type::Varchar,
             Op::Call(Contains | EndsWith | InferNumber | InferTimestamp | StartsWith) => false,
-            Op::Call(_) | Op::Arithmetic(_) => true,
+            Op::Call(_) | Op::User(_) | Op::Arithmetic(_) => true,
             _ => false,
         }
     }
@@ -279,6 +283,8 @@ impl Expr {
 
     /// Whether the value is the same for every row of a run.
     pub fn is_constant(&self) -> bool {
-        self.columns().next().is_none()
+        !self
+            .walk()
+            .any(|expr| matches!(expr.op, Op::Column(_) | Op::User(_)))
     }
 }

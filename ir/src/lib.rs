@@ -16,6 +16,7 @@ mod print;
 pub mod program;
 mod source;
 mod types;
+mod udx;
 mod verify;
 
 pub use aggregate::{Aggregate, AggregateCall};
@@ -30,6 +31,7 @@ pub use plan::{
 };
 pub use source::{Field, Guess, Path, Reading, Schema, SchemaColumn, Source, SourceId};
 pub use types::{Interval, Kind, Kinds, Type};
+pub use udx::{Apply, Body, Role, Udx};
 pub use verify::verify;
 
 /// How deeply SQL or data may nest.

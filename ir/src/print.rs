@@ -115,6 +115,7 @@ fn title(operation: &Operation) -> String {
     };
     match operation {
         Operation::Sessions(sessions) => format!("Sessions gap {}", length(sessions.gap)),
+        Operation::Apply(apply) => format!("Apply {}", apply.function.name),
         Operation::Batches(it) => format!("Batches of {}", limits(it.rows, it.duration, it.gap)),
         Operation::Over(over) => {
             let Frame { span, start, end } = over.frame;
@@ -259,7 +260,7 @@ impl Names<'_> {
             .filter
             .iter()
             .map(|filter| format!(" FILTER {}", self.operand(filter)));
-        let (name, args) = (call.function.name(), self.exprs(&call.args));
+        let (name, args) = (call.name(), self.exprs(&call.args));
         format!("{name}({distinct}{args}){}", filter.collect::<String>())
     }
 
@@ -296,6 +297,7 @@ impl Names<'_> {
                 };
                 format!("{name}({} AS {})", self.exprs(args), expr.ty)
             }
+            Op::User(function) => format!("{}({})", function.name, self.exprs(args)),
             Op::Call(function) => format!("{}({})", function.name(), self.exprs(args)),
         }
     }

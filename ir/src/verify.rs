@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use crate::print::Names;
 use crate::{
     AggregateCall, Change, ColumnId, Expr, Node, Op, Operation, Over, Plan, RowPattern, Sessions,
-    Type,
+    Type, Udx,
 };
 
 /// Says what is wrong with `plan`, if anything is.
@@ -130,6 +130,14 @@ impl Verifier<'_> {
                 let is_held = |&input| self.ty(input).is_some_and(|ty| holds(*column, ty));
                 inputs.len() == operation.arity() && inputs.iter().all(is_held)
             }),
+            Operation::Apply(apply) => {
+                let mut results = apply.results.iter().zip(&apply.function.results);
+                takes(
+                    &apply.function,
+                    apply.arguments.iter().filter_map(|&it| self.ty(it)),
+                ) && apply.results.len() == apply.function.results.len()
+                    && results.all(|(&column, &ty)| holds(column, ty))
+            }
             Operation::Clock { column, value } => holds(*column, value.ty),
             _ => true,
         }
@@ -158,6 +166,9 @@ impl Verifier<'_> {
             }
             (Op::Coalesce, [_, ..]) => all(expr.ty),
             (Op::Cast(_), [_]) => !matches!(expr.ty, Type::Any | Type::Null),
+            (Op::User(function), _) => {
+                function.results == [expr.ty] && takes(function, types.iter().copied())
+            }
             (Op::Call(function), _) => {
                 let definition = function.definition();
                 let wanted = (0..).map_while(|index| definition.parameter(index));
@@ -178,10 +189,19 @@ fn comparable(left: Type, right: Type) -> bool {
     left.admits(right) || right.admits(left) || (left.is_numeric() && right.is_numeric())
 }
 
+fn takes(function: &Udx, mut arguments: impl Iterator<Item = Type>) -> bool {
+    let is_given = |wanted: &Type| arguments.next().is_some_and(|ty| wanted.admits(ty));
+    function.parameters.iter().all(is_given) && arguments.next().is_none()
+}
+
 fn is_sound(call: &AggregateCall) -> bool {
     let parameters = call.function.parameters();
     let counts_rows = call.function == crate::Aggregate::Count && call.args.is_empty();
-    (counts_rows || call.args.len() == parameters.len())
+    let has_arguments = match &call.user {
+        Some(function) => takes(function, call.args.iter().map(|arg| arg.ty)),
+        None => counts_rows || call.args.len() == parameters.len(),
+    };
+    has_arguments
         && call
             .args
             .iter()

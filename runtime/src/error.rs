@@ -15,6 +15,8 @@ pub enum Error {
     Input(String),
     /// A stated limit was reached.
     Limit(String),
+    /// A function of the user's could not be found, or failed.
+    Function { name: String, why: String },
     /// The first reject of a strict run.
     Rejected(Box<Reject>),
     /// A bug in weir.
@@ -38,6 +40,7 @@ impl fmt::Display for Error {
             Self::Usage(message) | Self::Input(message) | Self::Limit(message) => {
                 f.write_str(message)
             }
+            Self::Function { name, why } => write!(f, "function `{name}` failed: {why}"),
             Self::Rejected(reject) => reject.fmt(f),
             Self::Internal(message) => write!(f, "internal error (a bug in weir): {message}"),
         }

@@ -16,6 +16,7 @@ mod operator;
 pub mod row;
 pub mod source;
 pub mod time;
+pub mod udx;
 pub mod value;
 
 pub use error::{Error, Reject, RejectedRecord, Result};

@@ -21,8 +21,8 @@ impl Accumulator for Collected {
     fn layout(&self) -> StateLayout {
         StateLayout {
             words: 1,
-            held: Vec::new(),
             collectors: vec![0],
+            ..StateLayout::default()
         }
     }
 
@@ -160,6 +160,10 @@ impl Accumulator for Distinct {
             .collectors
             .iter()
             .for_each(|word| _ = asm.call(Helper::Release, &[inner + 8 * word]));
+        layout
+            .user
+            .iter()
+            .for_each(|word| _ = asm.call(Helper::UserRelease, &[inner + 8 * word]));
         result
     }
 }

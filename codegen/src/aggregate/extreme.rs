@@ -84,7 +84,7 @@ impl Accumulator for Extreme {
         StateLayout {
             words: 2,
             held,
-            collectors: Vec::new(),
+            ..StateLayout::default()
         }
     }
 

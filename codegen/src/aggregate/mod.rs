@@ -6,6 +6,7 @@
 mod collect;
 mod extreme;
 mod numeric;
+mod user;
 
 use weir_ir::program::Operator;
 use weir_ir::{Aggregate, AggregateCall, Expr, Type};
@@ -41,6 +42,7 @@ fn accumulator(call: &AggregateCall) -> Box<dyn Accumulator> {
     use Aggregate as A;
     let types: Vec<Type> = call.args.iter().map(|arg| arg.ty).collect();
     let plain: Box<dyn Accumulator> = match state_of(call.function) {
+        _ if let Some(function) = &call.user => Box::new(user::User { id: function.id }),
         A::Count => Box::new(numeric::Count),
         A::Sum => Box::new(numeric::Total),
         A::VarPop => Box::new(numeric::Moments),
@@ -114,6 +116,7 @@ impl<'a> Accumulators<'a> {
                 row_args(call),
                 call.distinct,
                 &call.filter,
+                &call.user,
             )
         };
         for call in operator.aggregates() {
@@ -137,6 +140,9 @@ impl<'a> Accumulators<'a> {
         self.layout
             .collectors
             .extend(own.collectors.iter().map(|word| first + word));
+        self.layout
+            .user
+            .extend(own.user.iter().map(|word| first + word));
         self.parts.push(Part {
             call,
             accumulator,

@@ -4,6 +4,7 @@
 //! an emitter can test for every case, and pays only for those that can happen.
 
 mod flow;
+mod foreign;
 mod memory;
 mod word;
 

@@ -7,6 +7,7 @@ mod compare;
 mod logic;
 mod text;
 mod time;
+mod udx;
 
 use std::collections::HashMap;
 
@@ -70,6 +71,7 @@ impl<'f> Scope<'f> {
             Op::Arithmetic(operator) => self.arithmetic(*operator, expr),
             Op::Cast(mode) => self.cast(expr, *mode),
             Op::Call(function) => self.function(*function, expr),
+            Op::User(function) => self.user_call(function, &expr.args),
             Op::Case => self.case(&expr.args),
             Op::Coalesce => self.coalesce(&expr.args),
             Op::Compare(_) | Op::In | Op::And | Op::Or | Op::Not | Op::IsNull => self.truth(expr),

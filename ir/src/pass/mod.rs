@@ -1,5 +1,6 @@
 //! Rewrites that keep a plan's meaning and lower its cost.
 
+mod batch;
 mod fold;
 mod prune;
 mod push;
@@ -16,6 +17,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("prune columns", prune::prune_columns),
     ("push filters", push::push_filters),
     ("limit ranks", rank::limit_ranks),
+    ("batch processes", batch::batch_processes),
     ("share expressions", share::share_expressions),
 ];
 

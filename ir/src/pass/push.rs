@@ -36,7 +36,11 @@ fn push(mut node: Node, mut terms: Vec<Expr>) -> Node {
         Operation::Aggregate { keys, window, .. }
             if !keys.is_empty() && window.as_ref().is_none_or(|window| !window.empty_windows) =>
         {
-            let key = |column| keys.iter().find(|key| key.0 == column).map(|key| &key.1);
+            let key = |column| {
+                keys.iter()
+                    .find(|key| key.0 == column && !key.1.calls_user())
+                    .map(|key| &key.1)
+            };
             let on_keys = |term: &Expr| term.columns().all(|column| key(column).is_some());
             let mut passing = split_off(&mut terms, |term| on_keys(term) && !term.can_fail());
             passing.iter_mut().for_each(|term| term.substitute(&key));
@@ -48,7 +52,7 @@ fn push(mut node: Node, mut terms: Vec<Expr>) -> Node {
         Operation::Unnest(unnest) => {
             let own = [unnest.key, unnest.value, unnest.ordinal];
             vec![split_off(&mut terms, |term| {
-                term.columns().all(|column| !own.contains(&column))
+                !term.calls_user() && term.columns().all(|column| !own.contains(&column))
             })]
         }
         Operation::Join(join) => push_into_join(join, &node.inputs, &mut terms),

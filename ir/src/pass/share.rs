@@ -39,6 +39,9 @@ impl Sharer<'_> {
         if expr.args.is_empty() || expr.is_constant() {
             return;
         }
+        if expr.calls_user() {
+            return expr.args.iter().for_each(|arg| self.count(arg));
+        }
         let uses = self.uses.entry(expr.clone()).or_default();
         *uses += 1;
         // The inside of a repeat is shared along with it.

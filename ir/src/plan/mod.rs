@@ -23,9 +23,12 @@ pub use window::{
     Analytic, Batches, Bound, Frame, GroupWindow, Over, Period, Sessions, Span, WindowShape,
 };
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Source, Type};
+use crate::{Expr, Source, Type, Udx};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ColumnId(pub u32);
@@ -58,6 +61,21 @@ impl Plan {
             ty,
         });
         ColumnId(self.columns.len() as u32 - 1)
+    }
+
+    /// The user's functions that its expressions and aggregates call.
+    pub fn functions(&self) -> Vec<Arc<Udx>> {
+        let mut found = BTreeMap::new();
+        for Node { operation, .. } in self.outputs.iter().flat_map(|output| output.node.walk()) {
+            let scalars = operation.exprs().into_iter().flat_map(Expr::user_functions);
+            let aggregates = operation
+                .parts()
+                .aggregates
+                .into_iter()
+                .flat_map(|call| &call.user);
+            found.extend(scalars.chain(aggregates).map(|it| (it.id, it.clone())));
+        }
+        found.into_values().collect()
     }
 
     /// An expression that reads `column`.

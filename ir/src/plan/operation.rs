@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Batches, Change, GroupWindow, Join, JoinMethod, Over, RowPattern, Sessions, Span};
-use crate::{AggregateCall, ColumnId, Expr, Field, SourceId};
+use crate::{AggregateCall, Apply, ColumnId, Expr, Field, SourceId};
 
 /// Each takes one input and passes its columns on, unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,7 @@ pub enum Operation {
         value: Expr,
     },
     Unnest(Unnest),
+    Apply(Apply),
     /// Gives a row for each group, holding only the columns defined here.
     ///
     /// Groups come in order of window end, then position. With no keys and no window there is
@@ -160,6 +161,7 @@ macro_rules! parts {
             | Operation::Scan { .. }
             | Operation::Single
             | Operation::Union(_)
+            | Operation::Apply(_)
             | Operation::Reorder { .. }
             | Operation::Limit { .. } => {}
         }
@@ -266,6 +268,7 @@ impl Operation {
             Self::Batches(batches) => vec![batches.number, batches.end],
             Self::Over(over) => [firsts(&over.aggregates), firsts(&over.analytics)].concat(),
             Self::Match(pattern) => pattern.defines(),
+            Self::Apply(apply) => apply.results.clone(),
             Self::Clock { column, .. }
             | Self::Join(Join {
                 method: JoinMethod::Within { time: column, .. },
@@ -353,6 +356,7 @@ impl Operation {
                 columns
             }
             Self::Match(pattern) => pattern.reads(),
+            Self::Apply(apply) => apply.arguments.iter().copied().chain(apply.guard).collect(),
             Self::Change(change) => change.reads(),
             _ => Vec::new(),
         }
@@ -379,6 +383,7 @@ impl Operation {
             | Self::Map(_)
             | Self::Clock { .. } => "SELECT",
             Self::Unnest(_) => "UNNEST",
+            Self::Apply(_) => "a user-defined function",
             Self::Aggregate { .. } | Self::Change(Change::Aggregate { .. }) => "GROUP BY",
             Self::Sessions(_) => "SESSION",
             Self::Batches(_) | Self::Change(Change::Retain { .. }) => "CREATE WINDOW",

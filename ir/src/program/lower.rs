@@ -16,6 +16,7 @@ use crate::{
 pub fn lower(plan: Plan) -> Program {
     let scans = count_scans(plan.outputs.iter().map(|output| &output.node));
     let program = Program {
+        functions: plan.functions(),
         columns: plan.columns,
         sources: plan.sources,
         ..Program::default()

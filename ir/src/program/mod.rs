@@ -10,11 +10,13 @@ mod scout;
 
 pub use lower::lower;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     AggregateCall, Column, ColumnId, Expr, Field, JoinKind, JoinMethod, Operation, OutputColumn,
-    Source, SourceId, Unnest,
+    Role, Source, SourceId, Udx, Unnest,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +37,8 @@ pub struct Program {
     pub constants: Option<PipelineId>,
     /// The names of the `$name`s, in the order of the columns of the constants' input.
     pub parameters: Vec<String>,
+    /// The user's functions that its kernels call. An [`Operation::Apply`] names its own.
+    pub functions: Vec<Arc<Udx>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -161,10 +165,16 @@ impl Program {
             .find(|&id| self.pipeline(id).input == Input::Operator(operator))
     }
 
-    /// The next operator that an operator's rows go to, if they do not go to an output.
+    /// The next operator that an operator's rows go to, if they do not go to an output. One that
+    /// only computes a scalar does not count.
     pub fn consumer_of(&self, operator: OperatorId) -> Option<&Operator> {
         match self.pipeline(self.reader_of(operator)?).target()? {
-            Target::Operator { operator, .. } => Some(self.operator(operator)),
+            Target::Operator { operator, .. } => match &self.operator(operator).operation {
+                Operation::Apply(apply) if apply.function.role != Role::Transform => {
+                    self.consumer_of(operator)
+                }
+                _ => Some(self.operator(operator)),
+            },
             _ => None,
         }
     }

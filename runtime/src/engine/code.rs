@@ -14,6 +14,7 @@ use super::{Settings, Stopper};
 use crate::kernel::{Compiler, Effects, Environment, Instance, Kernel, Request};
 use crate::row::{Batch, Header};
 use crate::source::Chunk;
+use crate::udx::Functions;
 use crate::value::number;
 use crate::{Error, Result};
 
@@ -42,12 +43,14 @@ impl<'a> Code<'a> {
         settings: &'a Settings,
         stopper: Option<Stopper>,
     ) -> Result<Self> {
+        let functions = Arc::new(Functions::link(&program.functions, &settings.functions)?);
         let environment = |constants| {
             let seeds = [0, 1].map(|n| RandomState::new().hash_one(n));
             let calendar = settings.calendar.clone();
             Arc::new(Environment {
                 calendar,
                 constants,
+                functions: functions.clone(),
                 seeds,
                 memory_limit: settings.memory_limit,
                 lookups: program.operators.iter().map(|_| Arc::default()).collect(),

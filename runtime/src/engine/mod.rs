@@ -32,6 +32,7 @@ use weir_ir::{Path, SourceId};
 use crate::Reject;
 use crate::encode::Encoder;
 use crate::time::Calendar;
+use crate::udx::Registry;
 use crate::value::Value;
 
 /// What can differ between two runs of one program.
@@ -50,6 +51,8 @@ pub struct Settings {
     pub parameters: HashMap<String, String>,
     /// Names that a pipe's sample lacked. The run fails at its end if one has never appeared.
     pub expected: Vec<(SourceId, Path)>,
+    /// The functions that the host has registered.
+    pub functions: Registry,
 }
 
 impl Default for Settings {
@@ -63,6 +66,7 @@ impl Default for Settings {
             calendar: Calendar::default(),
             parameters: HashMap::new(),
             expected: Vec::new(),
+            functions: Registry::new(),
         }
     }
 }

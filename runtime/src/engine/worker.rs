@@ -349,6 +349,7 @@ impl<'a, 'c> Worker<'a, 'c> {
             }
         }
         let pulled = seat.operator.pull()?;
+        self.run.code.environment.functions.check()?;
         self.run.owed.fetch_add(pulled.more.into(), Relaxed);
         let program = self.run.code.program;
         if let Some(reader) = stage

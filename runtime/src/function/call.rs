@@ -45,7 +45,7 @@ impl From<fmt::Error> for Fault {
 }
 
 /// A value as a message quotes it: on one line, and cut short.
-pub(super) fn shown(value: Value<'_>) -> String {
+pub(crate) fn shown(value: Value<'_>) -> String {
     const LONGEST: usize = 40;
     let (Value::Text(text) | Value::Json(text) | Value::Numeral(text)) = value else {
         return value.to_string();

@@ -30,7 +30,9 @@ mod url;
 
 use std::cmp::Ordering;
 
+pub(crate) use call::shown;
 pub use call::{Call, Fault};
+pub(crate) use cast::convert;
 pub use check::{check_argument, check_literal};
 use weir_ir::{Arithmetic, Function, Type};
 

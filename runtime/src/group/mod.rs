@@ -19,6 +19,8 @@ pub use sum::Sum;
 pub(crate) use table::prefetch;
 pub use table::{ENTRY_HEADER, Shape, Table, TableView};
 
+use crate::udx::Accumulation;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct StateLayout {
     pub words: usize,
@@ -26,11 +28,13 @@ pub struct StateLayout {
     pub held: Vec<usize>,
     /// The word of each `Option<Box<Collector>>`.
     pub collectors: Vec<usize>,
+    /// The word of each `Option<Box<Accumulation>>`. Even where rows leave, these are merged.
+    pub user: Vec<usize>,
 }
 
 impl StateLayout {
     pub fn owns_memory(&self) -> bool {
-        !(self.held.is_empty() && self.collectors.is_empty())
+        !(self.held.is_empty() && self.collectors.is_empty() && self.user.is_empty())
     }
 
     /// Frees what `state` owns, and returns how many bytes that was. The state must then be zeroed
@@ -49,6 +53,11 @@ impl StateLayout {
             // SAFETY: the caller's promise.
             let slot = unsafe { &mut *(&raw mut state[word]).cast::<Option<Box<Collector>>>() };
             freed += slot.take().map_or(0, |collector| collector.bytes());
+        }
+        for &word in &self.user {
+            // SAFETY: the caller's promise.
+            let slot = unsafe { &mut *(&raw mut state[word]).cast::<Option<Box<Accumulation>>>() };
+            freed += slot.take().map_or(0, |_| Accumulation::BYTES);
         }
         freed
     }

@@ -38,6 +38,8 @@ pub struct Context {
     pub constants: *const u8,
     /// By operator.
     pub lookups: *const *const LookupTable,
+    /// The address of each function that has the plain C signature, by its id.
+    pub functions: *const usize,
     /// For an operator's kernels: a row of its second port or, with only one, of what it defines.
     pub second_row: *const u8,
     /// A row whose time, or whose window's end, is not after this is too late to be used.
@@ -120,6 +122,7 @@ impl Context {
             epochs_by_size: (!environment.calendar.has_format()).into(),
             constants: environment.constants.address(),
             lookups: std::ptr::null(),
+            functions: environment.functions.addresses(),
             second_row: std::ptr::null(),
             horizon: i64::MIN,
             file: Cell::default(),

@@ -13,6 +13,7 @@ use super::{CallSite, Context, Effects, Rejection, TimeMemo};
 use crate::function::{self, Call};
 use crate::group::{Collecting, Collector, Held, Sum};
 use crate::row::Position;
+use crate::udx::Accumulation;
 use crate::value::{Cell, Value, json, number};
 use crate::{Error, format, memory};
 
@@ -43,12 +44,7 @@ helpers! {
     /// Calls a scalar function, for `result`. Returns 0 if the row is rejected.
     Call = fn call(context: &mut Context, site: CallSite, cells: *const Cell, position: Position) -> u64 {
         let cells = slice(cells, site.arguments.into());
-        let outcome = catch_unwind(AssertUnwindSafe(|| match cells {
-            [a] => context.call(site, &[value(a)]),
-            [a, b] => context.call(site, &[value(a), value(b)]),
-            [a, b, c] => context.call(site, &[value(a), value(b), value(c)]),
-            _ => context.call(site, &cells.iter().map(value).collect::<Vec<_>>()),
-        }));
+        let outcome = catch_unwind(AssertUnwindSafe(|| with_values(cells, |args| context.call(site, args))));
         match outcome {
             Ok(Ok(())) => 1,
             Ok(Err(reason)) => context.fault(site.on_fault, reason, position),
@@ -232,6 +228,59 @@ helpers! {
         context.host.grown -= slot.take().map_or(0, |collector| collector.bytes() as isize);
         0
     }
+
+    /// Calls the user's scalar with this id, for `result`. Returns 0 if that ends the run.
+    UserCall = fn user_call(context: &mut Context, id: usize, cells: *const Cell, count: usize) -> u64 {
+        with_values(slice(cells, count), |args| context.call_user(id, args))
+    }
+
+    /// Adds a row to a state of the user's aggregate with this id.
+    UserUpdate = fn user_update(
+        context: &mut Context,
+        id: usize,
+        slot: &mut Option<Box<Accumulation>>,
+        cells: *const Cell,
+        count: usize
+    ) -> u64 {
+        with_values(slice(cells, count), |args| {
+            context.with_state(id, slot, |state, _| state.update(args, &mut |_| {}))
+        })
+    }
+
+    /// Merges such a state into one that may not exist yet.
+    UserMerge = fn user_merge(
+        context: &mut Context,
+        id: usize,
+        slot: &mut Option<Box<Accumulation>>,
+        other: &Accumulation
+    ) -> u64 {
+        context.with_state(id, slot, |state, _| state.merge(other.state()))
+    }
+
+    /// Puts the result of such a state in `result`.
+    UserFinish = fn user_finish(context: &mut Context, id: usize, slot: &mut Option<Box<Accumulation>>) -> u64 {
+        // What finishes a state may only be borrowing it, so an empty one must stay empty.
+        let mut empty = None;
+        let slot = if slot.is_some() { slot } else { &mut empty };
+        context.with_state(id, slot, |state, give| state.finish(give));
+        user_release(context, &mut empty)
+    }
+
+    /// Frees such a state that no table owns.
+    UserRelease = fn user_release(context: &mut Context, slot: &mut Option<Box<Accumulation>>) -> u64 {
+        context.host.grown -= slot.take().map_or(0, |_| Accumulation::BYTES as isize);
+        0
+    }
+}
+
+#[inline]
+fn with_values<T>(cells: &[Cell], then: impl FnOnce(&[Value<'_>]) -> T) -> T {
+    match cells {
+        [a] => then(&[value(a)]),
+        [a, b] => then(&[value(a), value(b)]),
+        [a, b, c] => then(&[value(a), value(b), value(c)]),
+        _ => then(&cells.iter().map(value).collect::<Vec<_>>()),
+    }
 }
 
 fn value(cell: &Cell) -> Value<'_> {
@@ -282,7 +331,7 @@ impl Context {
     }
 
     #[inline]
-    fn pause_if_full(&mut self) {
+    pub(super) fn pause_if_full(&mut self) {
         if self.host.arena.used() > ARENA_BUDGET {
             self.end = 0;
         }

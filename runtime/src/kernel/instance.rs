@@ -10,6 +10,7 @@ use crate::group::Table;
 use crate::row::{Batch, PADDING, Position, Row};
 use crate::source::Chunk;
 use crate::time::Calendar;
+use crate::udx::Functions;
 use crate::value::{Cell, Value};
 
 /// What all the kernels of a run share.
@@ -17,6 +18,7 @@ pub struct Environment {
     pub calendar: Calendar,
     /// One padded row, or none.
     pub constants: Batch,
+    pub functions: Arc<Functions>,
     /// Drawn for each run, so that no input can be made to collide in a table.
     pub seeds: [u64; 2],
     pub memory_limit: usize,

@@ -10,6 +10,7 @@ mod instance;
 mod lookup;
 mod marks;
 mod time_memo;
+mod udx;
 
 use std::any::Any;
 use std::sync::Arc;

@@ -18,6 +18,7 @@ mod row_store;
 mod single;
 mod sort;
 mod states;
+mod udx;
 mod window;
 
 use std::sync::Arc;
@@ -145,6 +146,7 @@ impl Workshop<'_> {
             Operation::Sessions(_) | Operation::Batches(_) | Operation::Over(_) => {
                 window::build(self)?
             }
+            Operation::Apply(apply) => Box::new(udx::Applier::new(apply, self)?),
             Operation::Join(join) => join::build(join, self)?,
             Operation::Match(pattern) => pattern::build(pattern, self)?,
             Operation::Change(change) => change::build(change, self)?,

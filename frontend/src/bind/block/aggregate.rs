@@ -145,10 +145,9 @@ impl Block<'_, '_> {
         let distinct = call.distinct || spelling == Spelling::CountDistinct;
         Ok((
             AggregateCall {
-                function,
-                args,
                 distinct,
                 filter,
+                ..AggregateCall::of(function, args)
             },
             guess,
         ))
