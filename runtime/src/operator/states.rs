@@ -297,20 +297,10 @@ impl<T> Queue<T> {
         self.items.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.items.is_empty()
-    }
-
     /// The tag of the oldest item.
     #[inline]
     pub fn front(&self) -> Option<&T> {
         self.items.front().map(|item| &item.0)
-    }
-
-    /// The tag of the newest item.
-    #[inline]
-    pub fn back(&self) -> Option<&T> {
-        self.items.back().map(|item| &item.0)
     }
 
     /// Takes `state` over.
