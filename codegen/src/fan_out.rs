@@ -3,15 +3,14 @@
 use std::mem::offset_of;
 
 use weir_ir::program::Port;
-use weir_ir::{Expr, JoinKind, Kinds, Type, Unnest};
-use weir_runtime::group::ENTRY_HEADER;
+use weir_ir::{Expr, JoinKind, Kind, Kinds, Type, Unnest};
 use weir_runtime::kernel::{Helper, LookupTable};
 use weir_runtime::row::Header;
 use weir_runtime::value::Cell;
 
-use crate::asm::{Label, Local, Word, field};
+use crate::asm::{Asm, Label, Local, Word, field};
 use crate::expr::{Binding, Scope};
-use crate::group::{hash, probe};
+use crate::group::{expect_key, hash};
 use crate::val::Val;
 
 /// A loop that is still open.
@@ -80,7 +79,8 @@ impl Probe<'_> {
     /// `None` if the rest of the pipeline runs at most once.
     pub fn emit<'f>(&self, scope: &mut Scope<'f>) -> Option<Fan<'f>> {
         let asm = scope.asm;
-        let (first, end) = self.rows_of_key(scope);
+        let keys = scope.values(self.keys);
+        let (first, end) = self.bucket(scope.asm, &keys);
         let (cursor, has_matched, following) = (asm.local(first), asm.local(0), asm.declare());
         let (done, exhausted, mismatch, body) =
             (scope.rejected, asm.label(), asm.label(), asm.label());
@@ -90,6 +90,14 @@ impl Probe<'_> {
         let after = row + (row + offset_of!(Header, size)).read_bytes(4);
         following.set(after);
         scope.bind_row(&self.port.columns, row);
+        for (place, &key) in keys.iter().enumerate() {
+            expect_key(
+                key.narrowed(Kinds::ALL - Kind::Null),
+                row + Header::SIZE + (1 + place) * Cell::SIZE,
+                row,
+                mismatch,
+            );
+        }
         scope.rejected = mismatch;
         self.condition
             .iter()
@@ -135,29 +143,31 @@ impl Probe<'_> {
         })
     }
 
-    /// The addresses between which the lookup's rows of this key lie.
-    fn rows_of_key<'f>(&self, scope: &mut Scope<'f>) -> (Word<'f>, Word<'f>) {
-        let asm = scope.asm;
-        let (bounds, absent) = ([asm.local(0), asm.local(0)], asm.label());
-        let keys: Vec<_> = scope
-            .values(self.keys)
-            .into_iter()
-            .map(|key| key.present(absent))
-            .collect();
+    /// The addresses between which any rows of the lookup that have `keys` lie.
+    fn bucket<'f>(&self, asm: &'f Asm<'f>, keys: &[Val<'f>]) -> (Word<'f>, Word<'f>) {
+        let (bounds, bucket, absent, known) = (
+            [asm.local(0), asm.local(0)],
+            asm.declare(),
+            asm.label(),
+            asm.label(),
+        );
+        let keys: Vec<_> = keys.iter().map(|key| key.present(absent)).collect();
         let table = (field!(asm, lookups).read() + 8 * self.lookup).read();
-        let entry = probe(
-            table + offset_of!(LookupTable, view),
-            &keys,
-            hash(asm, &keys),
-            absent,
-        );
-        let (state, rows) = (
-            entry + 8 * ENTRY_HEADER + keys.len() * Cell::SIZE,
-            table + offset_of!(LookupTable, rows),
-        );
-        for (index, bound) in bounds.into_iter().enumerate() {
-            bound.set(rows.read() + (state + 8 * index).read());
+        let last_bucket = (table + offset_of!(LookupTable, last_bucket)).read();
+        if let [key] = keys[..] {
+            asm.when(
+                (table + offset_of!(LookupTable, is_dense)).read().ne(0),
+                || {
+                    bucket.set(key.bits - (table + offset_of!(LookupTable, least_key)).read());
+                    asm.branch(last_bucket.below(bucket.get()), absent, known);
+                },
+            );
         }
+        bucket.set(hash(asm, &keys) & last_bucket);
+        asm.place(known);
+        let place = (table + offset_of!(LookupTable, bounds)).read() + (bucket.get() << 3);
+        bounds[0].set(place.read());
+        bounds[1].set((place + 8).read());
         asm.place(absent);
         (bounds[0].get(), bounds[1].get())
     }

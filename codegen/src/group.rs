@@ -73,24 +73,27 @@ pub fn hash<'f>(asm: &'f Asm<'f>, keys: &[Val<'f>]) -> Word<'f> {
     hash.get().folded_product(0x9e37_79b9_7f4a_7c15_u64)
 }
 
-/// The address of the entry that has `keys` in the table whose view is at `view`. If there is
-/// none, goes to `absent`.
-pub fn probe<'f>(view: Word<'f>, keys: &[Val<'f>], hash: Word<'f>, absent: Label) -> Word<'f> {
-    use std::mem::offset_of;
-    use weir_runtime::group::TableView;
-    let asm = view.asm();
+/// The address of the entry that has `keys` in the worker's table. If there is none,
+/// goes to `absent`.
+fn probe<'f>(keys: &[Val<'f>], hash: Word<'f>, absent: Label) -> Word<'f> {
+    let asm = hash.asm();
     let (index, mask) = (
-        (view + offset_of!(TableView, index)).load(),
-        (view + offset_of!(TableView, mask)).load(),
+        field!(asm, table.index).load(),
+        field!(asm, table.mask).load(),
     );
     let (at, next, found) = (asm.local(hash >> 32), asm.rare_label(), asm.label());
     let top = asm.loop_head();
     let slot = (index + ((at.get() & mask) << 3)).load();
     asm.goto_if(slot.eq(0), absent);
     asm.goto_if(((slot ^ hash) >> 32).ne(0), next);
-    let entry = (view + offset_of!(TableView, entries)).load() + ((slot & u32::MAX) << 3) + -8;
+    let entry = field!(asm, table.entries).load() + ((slot & u32::MAX) << 3) + -8;
     for (place, &key) in keys.iter().enumerate() {
-        expect_key(key, entry + 8 * ENTRY_HEADER + place * Cell::SIZE, next);
+        expect_key(
+            key,
+            entry + 8 * ENTRY_HEADER + place * Cell::SIZE,
+            asm.word(0),
+            next,
+        );
     }
     asm.goto(found);
     asm.place(next);
@@ -100,13 +103,14 @@ pub fn probe<'f>(view: Word<'f>, keys: &[Val<'f>], hash: Word<'f>, absent: Label
     entry
 }
 
-fn expect_key<'f>(mut key: Val<'f>, cell: Word<'f>, otherwise: Label) {
+/// Goes to `otherwise` unless `cell`, whose text is at an offset from `base`, holds `key`.
+pub fn expect_key<'f>(mut key: Val<'f>, cell: Word<'f>, base: Word<'f>, otherwise: Label) {
     let (asm, same) = (key.asm(), key.asm().label());
     asm.goto_if(cell.load().ne(key.head()), otherwise);
     let bits = (cell + 8).load();
     key.rare_case(Kind::Null, |_| asm.goto(same));
     key.case(Kinds::SPANS, |span| {
-        expect_same_text(span, bits, otherwise);
+        expect_same_text(span, base + bits, otherwise);
         asm.goto(same);
     });
     asm.goto_if(bits.ne(key.bits), otherwise);
@@ -121,7 +125,7 @@ pub fn state_of<'f>(scope: &Scope<'f>, keys: &[Val<'f>]) -> Word<'f> {
         return field!(asm, table.entries).load() + state_offset;
     }
     let (hash, absent, found) = (hash(asm, keys), asm.rare_label(), asm.label());
-    let entry = asm.local(probe(field!(asm, table), keys, hash, absent));
+    let entry = asm.local(probe(keys, hash, absent));
     asm.goto(found);
     asm.place(absent);
     entry.set(asm.call(

@@ -1,5 +1,6 @@
 //! The aggregates that keep one row's value: the least, the greatest, the first or the last.
 
+use cranelift::prelude::FloatCC;
 use weir_ir::{Aggregate, AggregateCall, Kind, Kinds, Type};
 use weir_runtime::group::StateLayout;
 use weir_runtime::kernel::Helper;
@@ -93,7 +94,36 @@ impl Accumulator for Extreme {
     }
 
     fn merge<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, other: Word<'f>) {
-        self.offer(scope, state, Val::load(other, self.kinds));
+        let (asm, done) = (scope.asm, scope.asm.label());
+        let (ours, theirs) = (Val::load(state, self.kinds), Val::load(other, self.kinds));
+        // Either of two states is as likely to win, so numbers are chosen with no branch.
+        let (left, right) = if self.is_max {
+            (theirs, ours)
+        } else {
+            (ours, theirs)
+        };
+        for kind in [Kind::Double, Kind::Integer] {
+            let next = asm.label();
+            let (left, right) = (
+                left.require(kind, next).bits,
+                right.require(kind, next).bits,
+            );
+            let mut wins = left.gt(right);
+            if kind == Kind::Double {
+                asm.goto_if(
+                    left.as_real().compare(FloatCC::Unordered, right.as_real()),
+                    next,
+                );
+                wins = left
+                    .as_real()
+                    .compare(FloatCC::GreaterThan, right.as_real());
+            }
+            Val::of(kind, wins.select(theirs.bits, ours.bits)).store(state);
+            asm.goto(done);
+            asm.place(next);
+        }
+        self.offer(scope, state, theirs);
+        asm.place(done);
     }
 
     fn finish<'f>(&self, _: &mut Scope<'f>, state: Word<'f>, _: &AggregateCall) -> Val<'f> {

@@ -195,14 +195,6 @@ impl Table {
         entry
     }
 
-    /// # Safety
-    /// As for [`Self::insert`].
-    pub(crate) unsafe fn find_or_insert(&mut self, hash: u64, keys: &[Cell]) -> usize {
-        // SAFETY: the caller's promise.
-        self.find(hash, keys)
-            .unwrap_or_else(|| unsafe { self.insert(hash, keys, 0) })
-    }
-
     #[inline]
     fn find(&self, hash: u64, keys: &[Cell]) -> Option<usize> {
         self.candidates(hash)
