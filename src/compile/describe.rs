@@ -13,7 +13,7 @@ const COLUMNS: [(&str, Type); 4] = [
 ];
 
 /// Declared types are in capitals, and guesses are not.
-pub fn source(opened: &Opened, settings: &weir_frontend::Settings) -> Query {
+pub fn source(opened: &Opened, named_time: Option<String>) -> Query {
     let Opened { source, schema, .. } = opened;
     let guess_for = |name: &str| {
         let mut columns = schema.columns.iter();
@@ -29,7 +29,10 @@ pub fn source(opened: &Opened, settings: &weir_frontend::Settings) -> Query {
         let sampled = schema.columns.iter();
         columns.extend(sampled.map(|column| (column.path.join("."), guess_name(column.guess))));
     }
-    let (times, format) = (times(opened, settings), opened.sample.formats().join(", "));
+    let (times, format) = (
+        times(opened, named_time),
+        opened.sample.formats().join(", "),
+    );
     let row = |(name, ty): (String, String)| {
         let is_time = times.iter().any(|time| time.eq_ignore_ascii_case(&name));
         let [name, ty, format] = [name, ty, format.clone()].map(Fact::Text);
@@ -39,13 +42,13 @@ pub fn source(opened: &Opened, settings: &weir_frontend::Settings) -> Query {
 }
 
 /// The names of the columns that hold event time.
-fn times(opened: &Opened, settings: &weir_frontend::Settings) -> Vec<String> {
+fn times(opened: &Opened, named_time: Option<String>) -> Vec<String> {
     let usual: Vec<_> = opened.schema.time.iter().map(|it| it.join(".")).collect();
     let is_usual = |name: &str| usual.iter().any(|it| it.eq_ignore_ascii_case(name));
     let declared = opened.source.declared.iter();
     let timestamps = declared.filter_map(|(name, ty)| (*ty == Type::Timestamp).then_some(name));
     let declared = timestamps.min_by_key(|name| !is_usual(name));
-    match settings.time.as_ref().or(declared) {
+    match named_time.as_ref().or(declared) {
         Some(name) => vec![name.clone()],
         None => usual,
     }

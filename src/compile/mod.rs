@@ -112,6 +112,18 @@ impl Builder {
         self
     }
 
+    /// Declares sources by the tables of a PostgreSQL, MySQL or SQLite dump, given as text.
+    pub fn schema(mut self, dump: impl Into<String>) -> Self {
+        self.plan_settings.schema = Some(dump.into());
+        self
+    }
+
+    /// Says that the target of `INSERT INTO name` exists, so `SET autocreate` leaves it alone.
+    pub fn target(mut self, name: impl Into<String>) -> Self {
+        self.plan_settings.placed_targets.push(name.into());
+        self
+    }
+
     /// Samples the inputs and plans the query. On a pipe this waits for the first line.
     ///
     /// ```
@@ -134,7 +146,7 @@ impl Builder {
             Bound::Explain(plan) => {
                 Query::of_text("explain", &Compiled::new(plan, &opened)?.explain()?)
             }
-            Bound::Describe(_, id) => describe::source(&opened[id.index()], &self.plan_settings),
+            Bound::Describe(_, id, time) => describe::source(&opened[id.index()], time),
             Bound::DescribeQuery(plan) => describe::result(&plan),
         };
         Ok(attach(query, opened, []))

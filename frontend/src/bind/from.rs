@@ -3,7 +3,7 @@
 use weir_ir::Operation;
 
 use super::relation::{Relation, Table};
-use super::script::{Definition, Entry};
+use super::script::Definition;
 use super::window::Kind;
 use super::{Binder, names, unsupported};
 use crate::ast::{self, Ident, RelationKind, Select};
@@ -112,29 +112,29 @@ impl Binder<'_> {
 
     /// What `name` stands for, bound among the names that preceded its definition.
     pub(super) fn named(&mut self, name: &Ident) -> Result<Box<Relation>> {
-        let Some(Entry {
-            name: defined,
-            definition,
-            outer,
-        }) = self.definitions.get(name)?
-        else {
-            return self.undeclared(name);
-        };
-        let here = std::mem::replace(&mut self.definitions.visible, outer);
-        let (mut relation, columns) = match &*definition {
-            Definition::View { columns, query } => (self.query(query)?, &columns[..]),
-            Definition::Window(window) => (
-                self.nested(name.span, |binder| binder.named_window(window))?,
-                &[][..],
-            ),
-            Definition::Source(source) => (
-                self.nested(name.span, |binder| binder.declared_source(&defined, source))?,
+        let entry = self.definitions.get(name)?;
+        let here = self.definitions.visible;
+        self.definitions.visible = entry.as_ref().map_or(here, |entry| entry.outer);
+        let definition = entry.as_ref().map(|entry| &*entry.definition);
+        let (mut relation, columns) = match definition {
+            Some(Definition::View { columns, query }) => (self.query(query)?, &columns[..]),
+            _ => (
+                self.nested(name.span, |binder| binder.stored(name, definition))?,
                 &[][..],
             ),
         };
         self.definitions.visible = here;
         self.rename(&mut relation.table, name, columns)?;
         Ok(relation)
+    }
+
+    /// Without a definition, the host decides what the name reads.
+    fn stored(&mut self, name: &Ident, definition: Option<&Definition>) -> Result<Box<Relation>> {
+        match definition {
+            Some(Definition::Window(window)) => self.named_window(window),
+            Some(Definition::Source(declaration)) => self.source(declaration, name),
+            _ => self.source(&self.undeclared(name)?, name),
+        }
     }
 
     /// Names a table, and the first of its columns.

@@ -52,6 +52,10 @@ pub struct Settings {
     pub is_followed: bool,
     /// The text of each `$name`. It is used only where the plan depends on it, as in `LIMIT`.
     pub parameters: Vec<(String, String)>,
+    /// A PostgreSQL, MySQL or SQLite dump, whose tables declare the sources of the same names.
+    pub schema: Option<String>,
+    /// The targets of `INSERT INTO` that the host has a place for, so that none is to be created.
+    pub placed_targets: Vec<String>,
 }
 
 /// What is printed of a result that changes.
@@ -68,8 +72,8 @@ pub enum EmitMode {
 pub enum Bound {
     Query(Plan),
     Explain(Plan),
-    /// `DESCRIBE` of a source. The plan has no output.
-    Describe(Plan, SourceId),
+    /// `DESCRIBE` of a source, with the event time that is named for it. The plan has no output.
+    Describe(Plan, SourceId, Option<String>),
     /// `DESCRIBE` of a query or a view.
     DescribeQuery(Plan),
 }
@@ -77,12 +81,21 @@ pub enum Bound {
 /// Parses and binds a script. A fault in `settings` is reported with an empty span.
 pub fn bind(sql: &str, catalog: &mut dyn Catalog, settings: &Settings) -> Result<Bound> {
     let statements = parse(sql)?;
+    let dumped = settings.schema.as_deref().map(source::dump::tables);
+    if dumped.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Diagnostic::new(
+            "the schema has no CREATE TABLE that can be read",
+            Span::default(),
+        ));
+    }
     let binder = Binder {
         sql,
         catalog,
         settings,
         plan: Plan::default(),
         definitions: script::Definitions::default(),
+        streams: script::Streams::default(),
+        dumped: dumped.unwrap_or_default(),
         inputs: scan::Inputs::default(),
         demand: change::Demand::default(),
         cues: change::Cues::default(),
@@ -102,6 +115,9 @@ struct Binder<'a> {
     settings: &'a Settings,
     plan: Plan,
     definitions: script::Definitions,
+    streams: script::Streams<'a>,
+    /// The tables of `--schema`.
+    dumped: Vec<source::Declaration>,
     inputs: scan::Inputs,
     demand: change::Demand,
     cues: change::Cues,

@@ -43,7 +43,9 @@ fn show(sql: &str) -> String {
         Ok(Bound::Query(plan)) => plan.to_string(),
         Ok(Bound::Explain(plan)) => format!("explain\n{plan}"),
         Ok(Bound::DescribeQuery(plan)) => format!("describe\n{plan}"),
-        Ok(Bound::Describe(plan, source)) => format!("describe {:?}", plan.sources[source.index()]),
+        Ok(Bound::Describe(plan, source, _)) => {
+            format!("describe {:?}", plan.sources[source.index()])
+        }
         Err(error) => render(&error, sql),
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 
 use crate::{
-    CastMode, ColumnId, Comparison, Expr, Join, JoinKind, JoinMethod, Node, Op, Operation, Plan,
-    Sort, Type,
+    CastMode, ColumnId, Comparison, Expr, Function, Join, JoinKind, JoinMethod, Node, Op,
+    Operation, Plan, Sort, Type,
 };
 
 pub fn push_filters(plan: &mut Plan) {
@@ -121,9 +121,12 @@ fn can_be_keys(a: &Expr, b: &Expr) -> bool {
 }
 
 fn is_contract(value: &Expr) -> bool {
-    value
-        .walk()
-        .any(|expr| expr.op == Op::Cast(CastMode::Declared))
+    value.walk().any(|expr| {
+        matches!(
+            expr.op,
+            Op::Cast(CastMode::Declared) | Op::Call(Function::Ensure)
+        )
+    })
 }
 
 /// Takes out the terms that can move on down.

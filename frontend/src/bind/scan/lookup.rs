@@ -52,6 +52,9 @@ impl Binder<'_> {
             None if declared.is_empty() => self.find_path(scan, &[], parts, search)?,
             None => None,
         };
+        if found.is_none() && head.is("_level") {
+            return Ok(Some((self.level(scan, head.span), 1)));
+        }
         let hidden = HIDDEN.into_iter().find(|(name, _)| head.is(name));
         Ok(found.or_else(|| {
             hidden.map(|(name, field)| (Typed::new(self.field(scan, name, field), head.span), 1))
@@ -97,11 +100,18 @@ impl Binder<'_> {
 
     pub(super) fn search(&mut self, scan: ScanId, path: Path) -> Option<SchemaColumn> {
         let source = self.source_of(scan);
+        let envelope = self.inputs.scans[scan.0].envelope.as_ref();
+        let (length, path) = (
+            path.len(),
+            envelope.map_or(path.clone(), |envelope| envelope.path_after(&path)),
+        );
         let searched = &mut self.inputs.samples[source.index()].searched;
-        searched
+        let found = searched
             .entry(path)
-            .or_insert_with_key(|path| self.catalog.find(source, path))
-            .clone()
+            .or_insert_with_key(|path| self.catalog.find(source, path));
+        let mut found = found.clone()?;
+        found.path.drain(..found.path.len().saturating_sub(length));
+        Some(found)
     }
 
     /// Reads the columns `found` for `name`, and the spellings of it that a later record might use.

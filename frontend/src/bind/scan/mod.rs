@@ -3,22 +3,24 @@
 //! A scan's node is only a placeholder while the script is bound, since any query above it may
 //! still add a field. [`Binder::complete_scans`] fills them all in at the end.
 
+mod envelope;
 mod lookup;
 mod wildcard;
 
 use std::collections::HashMap;
 
 use weir_ir::{
-    CastMode, ColumnId, Expr, Field, Function, Guess, Op, Operation, Path, Reading, Schema,
-    SchemaColumn, SourceId, Type,
+    CastMode, ColumnId, Expr, Field, Function, Guess, Literal, Op, Operation, Path, Reading,
+    Schema, SchemaColumn, SourceId, Type,
 };
 
 pub use lookup::Search;
 
 use super::Binder;
 use super::names::{choose, same_ignoring_case, suggestion};
-use super::source::Declaration;
+use super::source::{Declaration, missing};
 use super::value::Typed;
+use super::value::build::{ensure, is_null, not};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 /// One use of a source.
@@ -44,6 +46,11 @@ struct Sample {
 
 struct Scan {
     source: SourceId,
+    /// The declared columns that are `NOT NULL`.
+    required: Vec<String>,
+    /// For a keyed table: whether the record removes its key.
+    deletes: Option<Expr>,
+    envelope: Option<envelope::Envelope>,
     fields: Vec<(ColumnId, Field)>,
     /// The columns computed directly from fields.
     derived: Vec<(ColumnId, Expr)>,
@@ -61,16 +68,7 @@ impl Binder<'_> {
                 .catalog
                 .open(id, source)
                 .map_err(|reason| Diagnostic::new(reason, declaration.span))?;
-            let dotted = schema
-                .columns
-                .iter()
-                .map(|column| column.path.join("."))
-                .collect();
-            self.inputs.samples.push(Sample {
-                schema,
-                dotted,
-                searched: HashMap::new(),
-            });
+            self.inputs.samples.push(Sample::new(schema));
             self.plan.sources.push(source.clone());
         }
         Ok(id)
@@ -82,6 +80,9 @@ impl Binder<'_> {
         let id = self.inputs.scans.len();
         self.inputs.scans.push(Scan {
             source,
+            required: declaration.required.clone(),
+            deletes: None,
+            envelope: None,
             fields: Vec::new(),
             derived: Vec::new(),
             field_columns: HashMap::new(),
@@ -123,7 +124,11 @@ impl Binder<'_> {
     }
 
     fn sample(&self, scan: ScanId) -> &Sample {
-        &self.inputs.samples[self.source_of(scan).index()]
+        let envelope = self.inputs.scans[scan.0].envelope.as_ref();
+        envelope.map_or(
+            &self.inputs.samples[self.source_of(scan).index()],
+            |envelope| &envelope.sample,
+        )
     }
 
     /// Empty if the source's columns are inferred.
@@ -161,16 +166,7 @@ impl Binder<'_> {
     fn inferred(&mut self, scan: ScanId, paths: &[Path], guess: Guess, span: Span) -> Typed {
         let name = paths[0].join(".");
         let reading = guess.reading();
-        let mut read = |path: &Path| {
-            self.field(
-                scan,
-                &path.join("."),
-                Field::Value {
-                    path: path.clone(),
-                    reading,
-                },
-            )
-        };
+        let mut read = |path: &Path| self.value_at(scan, path.clone(), reading);
         let mut value = match paths {
             [only] => read(only),
             _ => Expr::new(
@@ -207,17 +203,98 @@ impl Binder<'_> {
             guess: Guess::Unknown,
         });
         let reading = match ty {
-            Type::Any => return Ok(self.inferred(scan, &[path], guess, span)),
+            Type::Any => {
+                let value = self.inferred(scan, &[path], guess, span);
+                return Ok(Typed::guessed(
+                    self.checked(scan, &name, value.expr),
+                    guess,
+                    span,
+                ));
+            }
             Type::Varchar => Reading::Verbatim,
             Type::Decimal { .. } => Reading::Exact,
             Type::Timestamp | Type::Date => Reading::Textual,
             _ => Reading::Inferred,
         };
-        let raw = self.field(scan, &name, Field::Value { path, reading });
-        Ok(Typed::new(
-            self.derive(scan, &name, raw.cast(ty, CastMode::Declared)),
-            span,
-        ))
+        let value = self
+            .value_at(scan, path, reading)
+            .cast(ty, CastMode::Declared);
+        let value = self.derive(scan, &name, value);
+        Ok(Typed::new(self.checked(scan, &name, value), span))
+    }
+
+    /// Rejects a row that lacks a `NOT NULL` column, unless it only deletes a key.
+    fn checked(&mut self, scan: ScanId, name: &str, value: Expr) -> Expr {
+        let Scan {
+            required, deletes, ..
+        } = &self.inputs.scans[scan.0];
+        if !required.iter().any(|required| required == name) {
+            return value;
+        }
+        let excused = deletes.clone().map(|deletes| {
+            Expr::new(
+                Op::Coalesce,
+                [deletes, Expr::literal(Literal::Boolean(false))],
+                Type::Boolean,
+            )
+        });
+        let is_sound = [not(is_null(value.clone()))].into_iter().chain(excused);
+        let is_sound = ensure(
+            Expr::new(Op::Or, is_sound.collect::<Vec<_>>(), Type::Boolean),
+            &missing(name),
+        );
+        let ty = value.ty;
+        self.derive(
+            scan,
+            name,
+            Expr::new(
+                Op::Case,
+                [is_sound, value, Expr::literal(Literal::Null)],
+                ty,
+            ),
+        )
+    }
+
+    /// `_level`: the first of the source's levels that is known.
+    fn level(&mut self, scan: ScanId, span: Span) -> Typed {
+        let Schema {
+            level,
+            implies_info,
+            columns,
+            ..
+        } = self.sample(scan).schema.clone();
+        let mut read = |path: Path| {
+            let column = columns.iter().find(|column| column.path == path);
+            self.value_at(
+                scan,
+                path,
+                column.map_or(Reading::Inferred, |column| column.guess.reading()),
+            )
+        };
+        let (null, text) = (
+            Expr::new(Op::Literal(Literal::Null), [], Type::Varchar),
+            Type::Varchar,
+        );
+        let mut levels: Vec<_> = level
+            .into_iter()
+            .map(|path| Expr::new(Op::Call(Function::LogLevel), [read(path)], text))
+            .collect();
+        levels.extend(implies_info.map(|path| {
+            Expr::new(
+                Op::Case,
+                [
+                    is_null(read(path)),
+                    null.clone(),
+                    Typed::text("info", span).expr,
+                ],
+                text,
+            )
+        }));
+        let level = match levels.len() {
+            0 | 1 => levels.pop().unwrap_or(null),
+            _ => Expr::new(Op::Coalesce, levels, text),
+        };
+        Typed::new(self.derive(scan, "_level", level), span)
     }
 
     /// The event time of a source for which none was named: a declared timestamp, or the sample's.
@@ -265,6 +342,19 @@ impl Binder<'_> {
 }
 
 impl Sample {
+    fn new(schema: Schema) -> Self {
+        let dotted = schema
+            .columns
+            .iter()
+            .map(|column| column.path.join("."))
+            .collect();
+        Self {
+            schema,
+            dotted,
+            searched: HashMap::new(),
+        }
+    }
+
     fn columns(&self) -> impl Iterator<Item = (&str, &SchemaColumn)> {
         self.dotted
             .iter()

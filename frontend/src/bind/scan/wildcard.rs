@@ -124,7 +124,8 @@ impl Binder<'_> {
         columns: &[ColumnId],
     ) -> Option<ColumnId> {
         let sample = self.sample(fields.scan);
-        if !sample.schema.open || !self.declared(fields.scan).is_empty() {
+        let is_wrapped = self.inputs.scans[fields.scan.0].envelope.is_some();
+        if !sample.schema.open || is_wrapped || !self.declared(fields.scan).is_empty() {
             return None;
         }
         let sampled = sample.top_level().map(|column| &column.path[0]);

@@ -17,6 +17,9 @@ impl Binder<'_> {
         arguments: Vec<Typed>,
         span: Span,
     ) -> Result<Typed> {
+        if let Some(value) = self.call_defined(written, &arguments, span)? {
+            return Ok(value);
+        }
         let name = written.text.to_lowercase();
         if let Some(shorthand) = shorthand::named(&name) {
             return self.shorthand(shorthand, arguments, span);

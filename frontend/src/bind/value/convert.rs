@@ -89,8 +89,12 @@ impl Binder<'_> {
             return Ok(direct);
         }
         self.catalog.check_literal(text, to).map_err(|reason| {
-            Diagnostic::new(format!("'{text}' is not {}", in_words(to)), value.span)
-                .with_help(reason)
+            let error = Diagnostic::new(format!("'{text}' is not {}", in_words(to)), value.span);
+            if error.message.eq_ignore_ascii_case(&reason) {
+                error
+            } else {
+                error.with_help(reason)
+            }
         })?;
         Ok(value.expr.clone().cast(to, CastMode::Strict))
     }

@@ -1,8 +1,8 @@
 //! The nodes of a `GROUP BY`, which depend on its window and on whether its input changes.
 
 use weir_ir::{
-    AggregateCall, Bound, Change, ColumnId, Expr, Frame, GroupWindow, Operation, Over, Plan,
-    Sessions, Type, WindowShape,
+    AggregateCall, Bound, Change, ColumnId, Expr, Frame, GroupWindow, Interval, Operation, Over,
+    Plan, Sessions, Type, WindowShape,
 };
 
 use super::{Periods, Shape};
@@ -40,6 +40,13 @@ impl Window {
             Shape::Cumulate { size, .. } => {
                 Periods::of_width(interval(*size)).start_of(last_instant)
             }
+            // These are local days, of which some are not 24 hours long.
+            Shape::Hop { size, advance }
+                if size % Interval::DAY == 0 && advance % Interval::DAY == 0 =>
+            {
+                Periods::of_width(interval(*advance))
+                    .start_of(shifted(plan.read(end), Interval::DAY / 2 - size))
+            }
             Shape::Hop { size, .. } | Shape::Sliding { size } => shifted(plan.read(end), -size),
             Shape::Session { .. } | Shape::Batch { .. } => {
                 let start = plan.add_column("WINDOW_START", Type::Timestamp);
@@ -67,7 +74,10 @@ impl Window {
                 slice(greatest_divisor(size, advance)),
                 WindowShape::Hop { size, advance },
             ),
-            Shape::Cumulate { size, step } => (slice(step), WindowShape::Cumulate { size, step }),
+            Shape::Cumulate { size, step } => (
+                slice(cumulating_slice(size, step)),
+                WindowShape::Cumulate { size, step },
+            ),
             Shape::Batch { .. } => (time, WindowShape::Tumble(None)),
             Shape::Session { .. } | Shape::Sliding { .. } => return None,
         };
@@ -78,6 +88,14 @@ impl Window {
             shape,
             empty_windows: self.empty_windows.is_some(),
         })
+    }
+}
+
+/// Days start at the zone's midnight, which is some quarter of an hour.
+fn cumulating_slice(size: i64, step: i64) -> i64 {
+    match (size % Interval::DAY, step % Interval::DAY) {
+        (0, 1..) => greatest_divisor(step, 15 * Interval::MINUTE),
+        _ => step,
     }
 }
 

@@ -1,0 +1,102 @@
+//! The names that a script defines, and which of them can be seen from where.
+
+use std::rc::Rc;
+
+use super::function::Inlined;
+use crate::ast::{self, Ident};
+use crate::bind::names::{self, choose};
+use crate::bind::source::Declaration;
+use crate::diagnostic::Result;
+
+/// What a name can stand for. It is bound at each use, among the names before it.
+pub enum Definition {
+    /// A view or an item of `WITH`.
+    View {
+        columns: Vec<Ident>,
+        query: Box<ast::Query>,
+    },
+    Source(Box<Declaration>),
+    Window(Box<ast::WindowDefinition>),
+    /// Striim's `CREATE TYPE`.
+    Type(Vec<ast::Element>),
+    Function(Inlined),
+    /// `DROP`, which hides what came before.
+    Nothing,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub name: Ident,
+    pub definition: Rc<Definition>,
+    /// What was visible where the name was defined.
+    pub outer: Visible,
+}
+
+/// A set of names: the index of its newest entry, which links to the rest.
+#[derive(Clone, Copy, Default)]
+pub struct Visible(Option<usize>);
+
+#[derive(Default)]
+pub struct Definitions {
+    entries: Vec<Entry>,
+    pub visible: Visible,
+}
+
+impl Definitions {
+    pub fn define(&mut self, name: &Ident, definition: Definition) {
+        self.entries.push(Entry {
+            name: name.clone(),
+            definition: definition.into(),
+            outer: self.visible,
+        });
+        self.visible = Visible(Some(self.entries.len() - 1));
+    }
+
+    pub fn define_views(&mut self, views: &[ast::View]) {
+        for ast::View {
+            name,
+            columns,
+            query,
+        } in views.iter().cloned()
+        {
+            self.define(&name, Definition::View { columns, query });
+        }
+    }
+
+    /// Newest first.
+    pub fn visible(&self) -> impl Iterator<Item = &Entry> {
+        let entry = |visible: Visible| Some(&self.entries[visible.0?]);
+        std::iter::successors(entry(self.visible), move |newer| entry(newer.outer))
+    }
+
+    /// What `name` stands for in `FROM`.
+    pub fn get(&self, name: &Ident) -> Result<Option<Entry>> {
+        let relations = self.visible().filter(|entry| {
+            !matches!(
+                *entry.definition,
+                Definition::Type(_) | Definition::Function(_)
+            )
+        });
+        let found = choose(
+            &name.text,
+            name.span,
+            relations.map(|entry| (entry.name.text.as_str(), entry)),
+        )?;
+        Ok(found
+            .filter(|entry| !matches!(*entry.definition, Definition::Nothing))
+            .cloned())
+    }
+
+    /// The columns of the type called `name`.
+    pub fn type_named(&self, name: &Ident) -> Result<&[ast::Element]> {
+        let types = || {
+            self.visible().filter_map(|entry| match &*entry.definition {
+                Definition::Type(elements) => Some((entry.name.text.as_str(), elements.as_slice())),
+                _ => None,
+            })
+        };
+        choose(&name.text, name.span, types())?.ok_or_else(|| {
+            names::unknown("type", &name.text, name.span, types().map(|known| known.0))
+        })
+    }
+}
