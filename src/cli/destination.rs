@@ -1,14 +1,14 @@
 //! Where a result is written: standard output, a device, or a file that is replaced at the end.
 
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
-use std::io;
+use std::io::{self, Seek};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::{Output, RunError};
+use crate::{Output, OutputFormat, RunError};
 
 /// A file that is open for writing, with no buffer.
 pub struct Stream {
@@ -27,7 +27,11 @@ pub struct Replacement {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Destination {
     StandardOutput,
+    /// Standard output, once the results before this one are complete.
+    Queued,
     Path(PathBuf),
+    /// The end of a file, which is made if there is none.
+    Appended(PathBuf),
 }
 
 impl Destination {
@@ -54,21 +58,40 @@ impl Destination {
                 return Err(RunError::Usage(message));
             }
         }
-        let is_given = unnamed.is_some();
-        let mut spare = Some(unnamed.unwrap_or(Self::StandardOutput));
-        let each = named.into_iter().map(|it| it.or_else(|| spare.take()));
-        match each.collect::<Option<Vec<_>>>() {
-            Some(each) if !is_given || spare.is_none() => Ok(each),
-            _ => Err(RunError::Usage(
+        let unplaced = named.iter().filter(|it| it.is_none()).count();
+        let mut is_printing = named.contains(&Some(Self::StandardOutput));
+        if unnamed.is_some() && unplaced != 1 {
+            return Err(RunError::Usage(
                 "give each target of INSERT INTO one file, with -o NAME=PATH".into(),
-            )),
+            ));
+        }
+        let place = |(named, output): (Option<Self>, &Output)| {
+            let given = named
+                .or_else(|| unnamed.take())
+                .or_else(|| Self::of_target(output));
+            given.unwrap_or_else(|| match std::mem::replace(&mut is_printing, true) {
+                true => Self::Queued,
+                false => Self::StandardOutput,
+            })
+        };
+        Ok(named.into_iter().zip(outputs).map(place).collect())
+    }
+
+    /// The file that a target's name is, or that `SET autocreate` makes of it.
+    fn of_target(output: &Output) -> Option<Self> {
+        let name = output.target()?;
+        match OutputFormat::from_path(Path::new(name)) {
+            Some(_) => Some(Self::Path(name.into())),
+            None => {
+                (output.is_autocreated()).then(|| Self::Appended(format!("{name}.jsonl").into()))
+            }
         }
     }
 
     pub fn name(&self) -> String {
         match self {
-            Self::StandardOutput => "standard output".into(),
-            Self::Path(path) => path.display().to_string(),
+            Self::StandardOutput | Self::Queued => "standard output".into(),
+            Self::Path(path) | Self::Appended(path) => path.display().to_string(),
         }
     }
 
@@ -82,7 +105,8 @@ impl Destination {
     pub fn existing_file(&self) -> Option<Metadata> {
         let metadata = match self {
             Self::StandardOutput => duplicate(io::stdout().as_fd()).and_then(|it| it.metadata()),
-            Self::Path(path) => path.metadata(),
+            Self::Queued => return None,
+            Self::Path(path) | Self::Appended(path) => path.metadata(),
         };
         metadata.ok().filter(Metadata::is_file)
     }
@@ -91,9 +115,11 @@ impl Destination {
     pub fn collides_with(&self, other: &Self) -> bool {
         match (self, other, self.existing_file(), other.existing_file()) {
             (_, _, Some(own), Some(other)) => is_same_file(&own, &other),
-            (Self::Path(own), Self::Path(other), ..) => {
-                !own.exists() && resolve(own) == resolve(other)
-            }
+            (
+                Self::Path(own) | Self::Appended(own),
+                Self::Path(other) | Self::Appended(other),
+                ..,
+            ) => !own.exists() && resolve(own) == resolve(other),
             _ => false,
         }
     }
@@ -102,6 +128,8 @@ impl Destination {
     pub fn open(&self) -> Result<Stream, RunError> {
         let file = match self {
             Self::StandardOutput => duplicate(io::stdout().as_fd()),
+            Self::Queued => tempfile::tempfile(),
+            Self::Appended(path) => OpenOptions::new().append(true).create(true).open(path),
             Self::Path(path) => standard_stream(path).map_or_else(|| File::create(path), Ok),
         };
         let name = self.name();
@@ -151,6 +179,20 @@ impl Replacement {
     pub fn commit(self) -> Result<(), RunError> {
         let renamed = self.temporary.persist(&self.place);
         renamed.map_err(|failure| RunError::io(self.place.display())(failure.error))
+    }
+}
+
+/// Prints what was written for a [`Destination::Queued`].
+pub fn print_queued(mut file: File) -> Result<(), RunError> {
+    let mut out = Destination::StandardOutput.open()?;
+    match file
+        .rewind()
+        .and_then(|()| io::copy(&mut file, &mut out.file))
+    {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(RunError::io(out.name)(error))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Runs a prepared query as the arguments say, and comes to an exit status.
 
-use std::io::IsTerminal;
+use std::fs::File;
+use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use super::arguments::{RunArguments, Style};
-use super::destination::{Destination, Replacement, Stream};
+use super::destination::{Destination, Replacement, Stream, print_queued};
 use super::rejects::Rejects;
 use super::signals::Interrupts;
 use super::table::Table;
@@ -54,6 +55,7 @@ pub struct Execution<'a> {
 struct Unfinished {
     tables: Vec<Table>,
     replacements: Vec<Replacement>,
+    queued: Vec<File>,
 }
 
 impl<'a> Execution<'a> {
@@ -91,6 +93,7 @@ impl<'a> Execution<'a> {
         let shown =
             (unfinished.tables.into_iter()).try_for_each(|table| table.finish(report.is_ok()));
         let report = report.and_then(|report| shown.map(|()| report))?;
+        unfinished.queued.into_iter().try_for_each(print_queued)?;
         let has_lost_records = rejects.finish()?;
         (unfinished.replacements.into_iter()).try_for_each(Replacement::commit)?;
         if is_finite && self.interrupts.has_come() {
@@ -150,7 +153,16 @@ impl<'a> Execution<'a> {
                 self.interrupts.remove_if_killed(&replacement.temporary);
                 unfinished.replacements.push(replacement);
             }
-            let is_terminal = stream.file.is_terminal();
+            let mut is_terminal = stream.file.is_terminal();
+            if *destination == Destination::Queued {
+                is_terminal = io::stdout().is_terminal();
+                unfinished.queued.push(
+                    stream
+                        .file
+                        .try_clone()
+                        .map_err(RunError::io(&stream.name))?,
+                );
+            }
             let style = match asked {
                 None | Some(Style::Table) if query.gives_text() => {
                     Style::Encoded(OutputFormat::Raw)
@@ -176,6 +188,9 @@ impl<'a> Execution<'a> {
 
     /// By `--output-format`, or else by the file's extension.
     fn style_asked_for(&self, destination: &Destination) -> Result<Option<Style>, RunError> {
+        if let Destination::Appended(_) = destination {
+            return Ok(Some(Style::Encoded(OutputFormat::Json)));
+        }
         let (None, Destination::Path(path)) = (self.arguments.output_format, destination) else {
             return Ok(self.arguments.output_format);
         };

@@ -104,6 +104,9 @@ impl CommandLine {
         query.with_builder(&run.read, run.options(), |builder| {
             let mut execution = Execution::begin(run)?;
             execution.spare(query.file.as_deref());
+            execution.spare(query.schema.as_deref());
+            let targets = (run.output.iter()).filter_map(|it| Some(it.split_once('=')?.0));
+            let builder = targets.fold(builder, crate::Builder::target);
             Ok(execution.run(builder.prepare()?)?)
         })
     }

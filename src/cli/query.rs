@@ -32,6 +32,10 @@ pub struct QueryArguments {
     /// What to give of a result that changes, unless the query has an EMIT
     #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Output")]
     emit: Option<Emit>,
+
+    /// Take the sources' columns and keys from a PostgreSQL, MySQL or SQLite dump
+    #[arg(long, value_name = "DUMP", help_heading = "Input")]
+    pub schema: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,7 +62,11 @@ impl QueryArguments {
             )),
             false => standard_input(source),
         });
-        let builder = self.time.iter().fold(builder, Builder::time);
+        let mut builder = self.time.iter().fold(builder, Builder::time);
+        if let Some(path) = &self.schema {
+            let dump = fs::read(path).map_err(RunError::io(path.display()))?;
+            builder = builder.schema(String::from_utf8_lossy(&dump));
+        }
         let builder = match self.emit {
             Some(Emit::Final) => builder.emit(EmitMode::Final),
             Some(Emit::Changes) => builder.emit(EmitMode::Changes),

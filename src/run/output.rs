@@ -10,6 +10,7 @@ use weir_runtime::value::Value;
 #[derive(Clone, Debug)]
 pub struct Output {
     target: Option<String>,
+    autocreate: bool,
     columns: Vec<Column>,
     /// The place of each column among a row's cells. The other cells hold late keys.
     places: Vec<usize>,
@@ -31,7 +32,10 @@ impl Output {
         let ty = |column: ColumnId| program.columns[column.index()].ty;
         let outputs = program.outputs.iter().cloned();
         outputs
-            .map(|output| Self::new(output.target, output.columns, ty))
+            .map(|output| Self {
+                autocreate: output.autocreate,
+                ..Self::new(output.target, output.columns, ty)
+            })
             .collect()
     }
 
@@ -56,6 +60,7 @@ impl Output {
         };
         Self {
             target,
+            autocreate: false,
             columns: places.iter().map(column).collect(),
             places,
             cells,
@@ -65,6 +70,11 @@ impl Output {
     /// The name after `INSERT INTO`, or `None` for a `SELECT`.
     pub fn target(&self) -> Option<&str> {
         self.target.as_deref()
+    }
+
+    /// Whether the script asks, with `SET autocreate`, that its target be made if there is none.
+    pub fn is_autocreated(&self) -> bool {
+        self.autocreate
     }
 
     /// The columns, in order.

@@ -130,20 +130,22 @@ struct Binder<'a> {
 }
 
 impl Binder<'_> {
-    /// Goes one level deeper. The caller comes back up by lowering `depth`, unless binding fails.
-    fn descend(&mut self, span: Span) -> Result<()> {
-        self.depth += 1;
-        if self.depth > MAX_NESTING + 1 {
-            return Err(too_deep(span));
-        }
-        self.spend(1, span)
-    }
-
+    /// Runs `bind` one level deeper, and on more stack if little is left.
     fn nested<T>(&mut self, span: Span, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.descend(span)?;
-        let bound = bind(self);
+        let bound = with_stack(|| bind(self));
         self.depth -= 1;
         bound
+    }
+
+    /// Goes one level deeper. The caller comes back up by lowering `depth`.
+    fn descend(&mut self, span: Span) -> Result<()> {
+        if self.depth > MAX_NESTING {
+            return Err(too_deep(span));
+        }
+        self.spend(1, span)?;
+        self.depth += 1;
+        Ok(())
     }
 
     fn spend(&mut self, nodes: usize, span: Span) -> Result<()> {
@@ -185,6 +187,11 @@ impl Binder<'_> {
             column
         })
     }
+}
+
+/// A level's frames are large, and a host may bind on any thread.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 2 << 20, work)
 }
 
 /// For what parses, and has no operator to run it.

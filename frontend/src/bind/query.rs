@@ -1,28 +1,40 @@
 //! A query as a whole: `WITH`, its body, and the clauses after that.
 
 use super::Binder;
+use super::change::Demand;
 use super::relation::{Relation, Table};
+use super::sort::OrderKey;
 use crate::ast::{self, Emit, QueryBody, Select};
 use crate::diagnostic::Result;
 
 impl Binder<'_> {
     pub(super) fn query(&mut self, query: &ast::Query) -> Result<Box<Relation>> {
-        self.descend(query.span)?;
+        self.nested(query.span, |binder| binder.whole_query(query))
+    }
+
+    fn whole_query(&mut self, query: &ast::Query) -> Result<Box<Relation>> {
         let (outer, demand) = (self.definitions.visible, self.demand);
         let enclosing = std::mem::take(&mut self.enclosing);
         self.definitions.define_views(&query.with);
         self.set_demand(query);
         let mut relation = self.input_of(query)?;
-        self.finish_query(query, &mut relation, enclosing)?;
+        let order = self.body(query, &mut relation, enclosing)?;
+        self.demand.is_watched = demand.is_watched && query.tail.emit.is_none();
+        self.sort_and_limit(&mut relation, &order, &query.tail)?;
+        if let Some(emit) = &query.tail.emit {
+            self.emit(&mut relation, &emit.node, emit.span)?;
+        }
+        relation.check_height(query.span)?;
         (self.definitions.visible, self.demand) = (outer, demand);
-        self.depth -= 1;
         Ok(relation)
     }
 
     fn set_demand(&mut self, query: &ast::Query) {
         if let Some(emit) = &query.tail.emit {
-            self.demand.changes = emit.node != Emit::Final;
-            self.demand.side = None;
+            self.demand = Demand {
+                changes: emit.node != Emit::Final,
+                ..Demand::default()
+            };
         }
         if matches!(&query.body, QueryBody::Select(select) if watches_changes(select)) {
             self.ask_for_changes();
@@ -30,7 +42,7 @@ impl Binder<'_> {
         }
     }
 
-    /// The rows that a query starts from. Nested queries recurse through here alone.
+    /// The rows that a query starts from.
     fn input_of(&mut self, query: &ast::Query) -> Result<Box<Relation>> {
         match &query.body {
             QueryBody::Select(select) => match &select.match_pattern {
@@ -43,24 +55,19 @@ impl Binder<'_> {
         }
     }
 
-    fn finish_query(
+    /// Gives the keys by which the result is to be sorted.
+    fn body(
         &mut self,
         query: &ast::Query,
         relation: &mut Relation,
         enclosing: Vec<Table>,
-    ) -> Result<()> {
-        let tail = &query.tail;
-        let order = match &query.body {
+    ) -> Result<Vec<OrderKey>> {
+        match &query.body {
             QueryBody::Select(select) if select.match_pattern.is_none() => {
-                self.select(select, tail, relation, enclosing)?
+                self.select(select, &query.tail, relation, enclosing)
             }
-            _ => self.order_of_result(tail, relation)?,
-        };
-        self.sort_and_limit(relation, &order, tail)?;
-        if let Some(emit) = &tail.emit {
-            self.emit(relation, &emit.node, emit.span)?;
+            _ => self.order_of_result(&query.tail, relation),
         }
-        relation.check_height(query.span)
     }
 }
 

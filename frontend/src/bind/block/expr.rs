@@ -1,23 +1,21 @@
 //! Walks an expression's syntax, binding its operands and handing them to the typing rules.
-//!
-//! These functions recurse as deep as an expression nests, so each keeps few values alive.
 
 use weir_ir::{CastMode, Expr, Literal, Op, Type};
 
 use super::{Block, Dialect};
 use crate::ast::{self, BinaryOp, ExprKind, Ident, LikeOp, TypeName, UnaryOp};
-use crate::bind::unsupported;
 use crate::bind::value::{Typed, type_named};
 use crate::bind::window::Kind;
+use crate::bind::{unsupported, with_stack};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 impl Block<'_, '_> {
     pub fn expr(&mut self, expr: &ast::Expr) -> Result<Typed> {
         self.binder.descend(expr.span)?;
-        let mut value = match self.dialect {
+        let mut value = with_stack(|| match self.dialect {
             Some(dialect) => self.in_dialect(dialect, expr),
             None => self.dispatch(expr),
-        };
+        });
         self.binder.depth -= 1;
         if let Ok(value) = &mut value {
             value.span = expr.span;
