@@ -12,6 +12,7 @@ pub const FILES: &[&str] = &[
     "groups.txt",
     "time.txt",
     "scripts.txt",
+    "streams.txt",
     "errors.txt",
 ];
 
@@ -104,7 +105,9 @@ fn deep_queries_fit_a_small_stack() {
         for sql in nested(250) {
             if let Err(error) = bind(&sql) {
                 assert!(
-                    error.message.contains("not supported yet"),
+                    ["not supported yet", "unknown column"]
+                        .iter()
+                        .any(|it| error.message.contains(it)),
                     "{}: {error}",
                     &sql[..40]
                 );

@@ -151,12 +151,16 @@ impl Lowering {
 
     fn step(step: Operation, mut open: Open) -> Open {
         open.available.extend(step.defines());
-        open.clock = step.new_clock().or(open.clock);
+        let old_clock = open.clock;
+        open.clock = step.new_clock().or(old_clock);
         match step {
             Operation::Filter(predicate) => open.steps.push(Step::Filter(predicate)),
             Operation::Map(columns) => open
                 .steps
                 .extend(columns.into_iter().map(|(id, value)| Step::Let(id, value))),
+            Operation::Clock { column, value } if ends_period_of(&value, old_clock) => {
+                open.steps.push(Step::Let(column, value));
+            }
             Operation::Clock { column, value } => open.steps.push(Step::Clock(column, value)),
             Operation::Unnest(unnest) => open.steps.push(Step::Unnest(unnest)),
             _ => unreachable!("only these get this far"),
@@ -216,7 +220,16 @@ impl Lowering {
         output.extend(operation.defines());
         let keeps_clock = !matches!(
             operation,
-            Operation::Sort(crate::Sort { within: None, .. }) | Operation::Change(_)
+            Operation::Sort(crate::Sort { within: None, .. })
+                | Operation::Over(crate::Over {
+                    time: None,
+                    frame: crate::Frame {
+                        end: crate::Bound::Unbounded,
+                        ..
+                    },
+                    ..
+                })
+                | Operation::Change(_)
         );
         let kept = feeders
             .first()
@@ -503,4 +516,12 @@ fn make_keys_comparable(join: &mut Join) {
             }
         }
     }
+}
+
+/// Such a time is never before `clock`, so the watermarks that it has still hold.
+fn ends_period_of(time: &Expr, clock: Option<ColumnId>) -> bool {
+    matches!(
+        time.op,
+        Op::Call(Function::DateTruncEnd | Function::TimeBucketEnd)
+    ) && clock.is_some_and(|clock| time.args[1].as_column() == Some(clock))
 }
