@@ -15,6 +15,10 @@
 //! runs into a [`Sink`] for each of its outputs. [`Consumers`] adds a callback for rejects, and a
 //! [`Stopper`].
 //!
+//! A host that has the data itself [compiles](Builder::compile) the query instead, and pushes
+//! bytes or typed rows into a [`Session`]. Or it publishes them to another process, with a
+//! [`RingWriter`].
+//!
 //! The library prints nothing, installs no signal handler, and starts no thread unless
 //! [`Options::threads`] asks for more than one. SQL can name files only after
 //! [`Builder::allow_files`].
@@ -23,20 +27,26 @@
 #[doc(hidden)]
 pub mod cli;
 mod compile;
+mod embed;
 #[cfg(feature = "cli")]
 mod native;
 mod run;
 
 pub use compile::{Builder, Error};
-pub use run::{Column, Consumers, Options, Output, Query, Report, Row, Sink};
+pub use embed::{CompiledQuery, Session};
+pub use run::{Change, Column, Consumers, Options, Output, Query, Report, Row, Sink};
 pub use weir_frontend::{Diagnostic, EmitMode, Span};
 pub use weir_ir::{Interval, Type};
 pub use weir_runtime::encode::OutputFormat;
-pub use weir_runtime::engine::{Speculation, Stopper};
-pub use weir_runtime::source::Input;
+pub use weir_runtime::engine::{Array, Speculation, Stopper};
+pub use weir_runtime::source::{Input, RingWriter};
 pub use weir_runtime::value::Value;
 pub use weir_runtime::{Error as RunError, Reject, RejectedRecord};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]
 struct ManualPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/ring.md")]
+struct RingPage;

@@ -14,7 +14,7 @@ use weir_runtime::{Error, Result};
 use crate::aggregate::Accumulators;
 use crate::asm::{self, Asm, Label, Word, field};
 use crate::expr::Scope;
-use crate::pipeline;
+use crate::pipeline::{self, Supply};
 
 /// Which of the processors of this machine's architecture can run the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,9 +134,14 @@ fn assemble<'a>(
 
 fn emit<'f>(asm: &'f Asm<'f>, program: &Program, request: Request<'_>) -> Word<'f> {
     let operator = program.operator(match request {
-        Request::Rows(id) => return pipeline::emit(asm, program, program.pipeline(id), None),
+        Request::Rows(id) => {
+            return pipeline::emit(asm, program, program.pipeline(id), Supply::Rows);
+        }
         Request::Scan(id, layout) => {
-            return pipeline::emit(asm, program, program.pipeline(id), Some(layout));
+            return pipeline::emit(asm, program, program.pipeline(id), Supply::Records(layout));
+        }
+        Request::Columns(id, shapes) => {
+            return pipeline::emit(asm, program, program.pipeline(id), Supply::Columns(shapes));
         }
         Request::Update(id) | Request::Recount(id, _) | Request::Test(id, _) => id,
         Request::Merge(id) | Request::Finish(id) => id,

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use weir_ir::layout::Layout;
 use weir_ir::program::{End, Operator, Pipeline, Program, Step};
 use weir_ir::{ColumnId, Expr, Field, Kind, Kinds};
-use weir_runtime::kernel::Helper;
+use weir_runtime::kernel::{ColumnShape, ColumnView, Helper};
 use weir_runtime::row::Header;
 use weir_runtime::value::Cell;
 
@@ -17,20 +17,28 @@ use crate::group::{canonical, state_of};
 use crate::layout::match_record;
 use crate::val::Val;
 
-/// Emits the loop over a batch's rows or, given a layout, over records. Returns where it stopped.
+/// What a loop takes its rows from.
+#[derive(Clone, Copy)]
+pub enum Supply<'a> {
+    Rows,
+    Records(&'a Layout),
+    Columns(&'a [ColumnShape]),
+}
+
+/// Emits the loop. Returns where it stopped.
 pub fn emit<'f>(
     asm: &'f Asm<'f>,
     program: &Program,
     pipeline: &Pipeline,
-    layout: Option<&Layout>,
+    supply: Supply<'_>,
 ) -> Word<'f> {
     let [input, from] = asm.arguments();
     let (offset, next_row, stop) = (asm.local(from), asm.label(), asm.rare_label());
     let top = asm.loop_head();
     let start = offset.get();
     asm.goto_if(start.not_below(field!(asm, end).load()), stop);
-    let (scope, end) = match layout {
-        Some(layout) => {
+    let (scope, end) = match supply {
+        Supply::Records(layout) => {
             let (values, end) = match_record(layout, pipeline.columns.len(), input, start, stop);
             field!(asm, matched).update(|count| count + 1);
             let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
@@ -46,7 +54,15 @@ pub fn emit<'f>(
             }
             (scope, end)
         }
-        None => {
+        Supply::Columns(shapes) => {
+            let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
+            for (index, (&column, &shape)) in pipeline.columns.iter().zip(shapes).enumerate() {
+                let view = input + index * size_of::<ColumnView>();
+                scope.bind(column, Binding::Value(element(view, shape, start)));
+            }
+            (scope, start + 1)
+        }
+        Supply::Rows => {
             let row = input + start;
             let mut scope = Scope::new(asm, (row + offset_of!(Header, position)).read(), next_row);
             scope.bind_row(&pipeline.columns, row);
@@ -56,11 +72,9 @@ pub fn emit<'f>(
             )
         }
     };
-    let header = |offset, bytes, of_record| {
-        layout.map_or_else(
-            || (input + start + offset).read_bytes(bytes),
-            |_| asm.word(of_record),
-        )
+    let header = |offset, bytes, of_record| match supply {
+        Supply::Rows => (input + start + offset).read_bytes(bytes),
+        _ => asm.word(of_record),
     };
     let (weight, time) = (
         header(offset_of!(Header, weight), 4, 1),
@@ -79,6 +93,37 @@ pub fn emit<'f>(
     asm.goto(top);
     asm.place(stop);
     start
+}
+
+/// The value in one row of the column whose view is at `view`.
+fn element<'f>(view: Word<'f>, shape: ColumnShape, row: Word<'f>) -> Val<'f> {
+    let part = |offset: usize| (view + offset).read();
+    let values = part(offset_of!(ColumnView, values));
+    let value = match shape.kind {
+        Kind::Boolean => Val::of(Kind::Boolean, (values + row).read_bytes(1)),
+        Kind::Text => {
+            let [start, end] = [0, 4].map(|next| (values + (row << 2) + next).read_bytes(4));
+            Val::new(
+                Kind::Text,
+                part(offset_of!(ColumnView, text)) + start,
+                end - start,
+            )
+        }
+        kind => Val::of(kind, (values + (row << 3)).read()),
+    };
+    if !shape.has_nulls {
+        return value;
+    }
+    let is_null = (part(offset_of!(ColumnView, nulls)) + row)
+        .read_bytes(1)
+        .ne(0);
+    Val {
+        kinds: value.kinds | Kind::Null,
+        tag: is_null.select(Kind::Null, value.tag),
+        extra: is_null.select(0, value.extra),
+        ..value
+    }
+    .narrowed(Kinds::ALL)
 }
 
 /// A record's text without its line ending.

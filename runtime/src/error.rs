@@ -19,11 +19,20 @@ pub enum Error {
     Function { name: String, why: String },
     /// The first reject of a strict run.
     Rejected(Box<Reject>),
+    /// A host's callback panicked, with this message.
+    Panic(String),
     /// A bug in weir.
     Internal(String),
 }
 
 impl Error {
+    /// From what `catch_unwind` caught.
+    pub fn of_panic(payload: &(dyn std::any::Any + Send)) -> Self {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref().copied());
+        Self::Panic(message.unwrap_or("no message").into())
+    }
+
     /// For `map_err`.
     pub fn io(subject: impl fmt::Display) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io {
@@ -42,6 +51,7 @@ impl fmt::Display for Error {
             }
             Self::Function { name, why } => write!(f, "function `{name}` failed: {why}"),
             Self::Rejected(reject) => reject.fmt(f),
+            Self::Panic(message) => write!(f, "the query was ended by a panic: {message}"),
             Self::Internal(message) => write!(f, "internal error (a bug in weir): {message}"),
         }
     }

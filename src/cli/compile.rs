@@ -64,7 +64,7 @@ impl Arguments {
             TargetCpu::Baseline => Cpu::Baseline,
         };
         (self.query).with_builder(&self.read, Options::default(), |builder| {
-            let (binary, warnings) = builder.compile(cpu, spare)?;
+            let (binary, warnings) = builder.into_binary(cpu, spare)?;
             warnings.iter().for_each(message::warning);
             write_program(&destination, &binary.executable()?)?;
             Ok(Status::Done)

@@ -76,6 +76,12 @@ impl<'a> Sources<'a> {
             schema.open = true;
             schema.time = vec![vec!["ts".into()]];
         }
+        // The rows that a host pushes have their declared columns, and no others.
+        if inputs.is_empty() && !source.declared.is_empty() {
+            let usual = |name: &&String| format::PLAIN_TIME_NAMES.contains(&&*name.to_lowercase());
+            let time = source.declared.iter().map(|it| &it.0).find(usual);
+            schema.time = Vec::from_iter(time.map(|name| vec![name.clone()]));
+        }
         Ok(Opened {
             source,
             inputs,

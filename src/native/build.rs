@@ -24,7 +24,7 @@ impl Builder {
     /// Compiles the query whole, with its inputs as a sample. Also gives what is doubtful about it.
     ///
     /// `inspect` is shown the samples, and may object.
-    pub(crate) fn compile(
+    pub(crate) fn into_binary(
         mut self,
         cpu: Cpu,
         inspect: impl Fn(&Input) -> Result<(), RunError>,

@@ -30,7 +30,7 @@ pub(super) fn deliver(rows: &[Vec<Fact>], sink: Sink<'_>) -> Result<()> {
     let rows = rows.iter().map(|row| row.iter().map(Fact::value));
     match sink {
         Sink::Rows(mut callback) => {
-            rows.for_each(|row| callback(&Vec::from_iter(row)));
+            rows.for_each(|row| callback(&Vec::from_iter(row), 1));
             Ok(())
         }
         Sink::Bytes {

@@ -1,5 +1,7 @@
 //! Decides which inputs each source reads.
 
+use std::sync::Arc;
+
 use weir_ir::Source;
 use weir_runtime::source::Input;
 use weir_runtime::{Error, Result};
@@ -13,6 +15,10 @@ pub(crate) struct Inputs {
     pub fallback: Option<Fallback>,
     /// Whether a source may read the path that the query gives it.
     pub allow_files: bool,
+    /// Whether a source may be left with none, for the host to push to.
+    pub allow_pushes: bool,
+    /// By the name of the source, in lower case. Each is bound as an input too.
+    pub samples: Vec<(String, Arc<[u8]>)>,
     named: Vec<Binding>,
 }
 
@@ -67,6 +73,7 @@ impl Inputs {
             Some(path) => Err(Error::Usage(format!(
                 "this query may not name files, so it cannot read '{path}'"
             ))),
+            None if self.allow_pushes => Ok(Vec::new()),
             None => {
                 let inputs = self.take_default(name)?;
                 let index = self.add_name(name);

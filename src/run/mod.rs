@@ -18,19 +18,19 @@ use weir_runtime::{Error, Result};
 pub(crate) use answer::Fact;
 pub(crate) use inputs::Inputs;
 pub use options::Options;
-pub use output::{Column, Output, Row};
+pub use output::{Change, Column, Output, Row};
 pub use sink::{Consumers, Sink};
 
 /// A query that is bound to its inputs, and ready to run once.
 pub struct Query {
-    outputs: Vec<Output>,
-    warnings: Vec<String>,
+    pub(crate) outputs: Vec<Output>,
+    pub(crate) warnings: Vec<String>,
     /// By source.
-    inputs: Vec<Vec<Input>>,
-    work: Work,
+    pub(crate) inputs: Vec<Vec<Input>>,
+    pub(crate) work: Work,
 }
 
-enum Work {
+pub(crate) enum Work {
     Program(Box<dyn Code>, Box<Settings>),
     /// The answer is known already, as that of `DESCRIBE` is.
     Rows(Vec<Vec<Fact>>),
@@ -42,7 +42,7 @@ enum Work {
 ///
 /// # Safety
 /// The kernels of `compiler` are those of `program`.
-pub(crate) unsafe trait Code: Send {
+pub(crate) unsafe trait Code: Send + Sync {
     fn program(&self) -> &Program;
 
     fn compiler(&self) -> &dyn Compiler;
@@ -71,7 +71,7 @@ pub struct Report {
 }
 
 impl Report {
-    fn new(summary: Summary, compile_time: Duration) -> Self {
+    pub(crate) fn new(summary: Summary, compile_time: Duration) -> Self {
         Self {
             bytes: summary.bytes,
             records: summary.records,

@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use weir_ir::program::Program;
 use weir_ir::{ColumnId, OutputColumn, Type};
+use weir_runtime::row::Header;
 use weir_runtime::value::Value;
 
 /// One result of a query.
@@ -88,9 +89,32 @@ impl Output {
 pub struct Row<'a> {
     pub(super) output: &'a Output,
     pub(super) cells: &'a [Value<'a>],
+    pub(super) weight: i32,
+}
+
+/// What a row does to its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// It is new, as is each row of a result that only grows.
+    Add,
+    /// It replaces the row with its key, or corrects a window that was given before.
+    Update,
+    /// It takes back the row that had these values.
+    Remove,
 }
 
 impl<'a> Row<'a> {
+    /// What the leading `_op` column of `EMIT CHANGES` says, or that a late row changed a window.
+    pub fn change(self) -> Change {
+        let op = self.output.columns.first().filter(|it| it.name == "_op");
+        match op.map(|_| self[0]) {
+            Some(Value::Text("remove")) => Change::Remove,
+            Some(Value::Text("update")) => Change::Update,
+            _ if self.weight == Header::CORRECTION => Change::Update,
+            _ => Change::Add,
+        }
+    }
+
     /// The value of the column called `name`, if there is one.
     pub fn get(self, name: &str) -> Option<Value<'a>> {
         let index = self.output.columns.iter().position(|it| it.name == name)?;

@@ -67,9 +67,13 @@ impl<'a> Sink<'a> {
             }
             Receiver::Callback(mut callback) => {
                 let output = output.clone();
-                engine::Sink::Rows(Box::new(move |cells| {
+                engine::Sink::Rows(Box::new(move |cells, weight| {
                     let output = &output;
-                    callback(Row { output, cells });
+                    callback(Row {
+                        output,
+                        cells,
+                        weight,
+                    });
                 }))
             }
         }
@@ -119,7 +123,7 @@ impl<'a> Consumers<'a> {
         self
     }
 
-    pub(super) fn connect(self, outputs: &[Output]) -> Result<engine::Consumers<'a>> {
+    pub(crate) fn connect(self, outputs: &[Output]) -> Result<engine::Consumers<'a>> {
         let (given, needed) = (self.sinks.len(), outputs.len());
         if given != needed {
             return Err(Error::Usage(format!(

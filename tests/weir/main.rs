@@ -1,6 +1,8 @@
 //! weir, tested from the outside: through its API and its command line.
 
 mod command_line;
+mod embed_pushing;
+mod embed_ring;
 mod embedding;
 mod fast_path;
 mod golden;

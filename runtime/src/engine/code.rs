@@ -139,6 +139,12 @@ impl<'a> Code<'a> {
         lookups.all(|lookup| self.environment.lookups[lookup.0].get().is_some())
     }
 
+    /// The same, for all the pipelines that scan a source.
+    pub fn can_scan(&self, source: SourceId) -> bool {
+        let mut scans = self.program.scans_of(source);
+        scans.all(|scan| self.has_lookups_for(scan))
+    }
+
     /// The latest times that a pipeline's clock has had.
     pub fn newest(&self, pipeline: PipelineId) -> Newest {
         *self.newest[pipeline.0].lock()

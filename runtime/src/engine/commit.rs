@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use parking_lot::Mutex;
 use weir_ir::SourceId;
@@ -16,7 +15,7 @@ use super::turnstile::Progress;
 use super::{RowCallback, Sink, Summary};
 use crate::encode::Encoder;
 use crate::row::Batch;
-use crate::source::FileInfo;
+use crate::source::Receipt;
 use crate::{Error, Reject, Result};
 
 /// What a step came to.
@@ -34,11 +33,13 @@ pub struct Outcome {
 
 pub struct Read {
     pub source: SourceId,
-    pub file: Arc<FileInfo>,
-    pub starts_file: bool,
+    /// The lines before the file's first record, if this starts the file.
+    pub skipped_lines: u64,
     pub ends_file: bool,
     pub bytes: u64,
     pub tally: Tally,
+    /// Frees these records' room in a shared ring.
+    pub receipt: Option<Receipt>,
 }
 
 pub enum Delivery {
@@ -174,6 +175,10 @@ impl<'a> Commit<'a> {
         }
     }
 
+    pub fn summary(&self) -> Summary {
+        self.ledger.lock().summary
+    }
+
     /// The totals, and the sources that were read to the end of their last file.
     pub fn finish(self) -> (Summary, Vec<SourceId>) {
         let ledger = self.ledger.into_inner();
@@ -216,15 +221,22 @@ impl Ledger<'_> {
             self.outlets[output].deliver(&Delivery::Bytes(Vec::new()))?;
             self.outlets[output].ended = true;
         }
-        Ok(self.outlets.iter().all(|outlet| outlet.ended))
+        let is_over = self.outlets.iter().all(|outlet| outlet.ended);
+        // A limit or a closed pipe may have left some of these records unused.
+        if let Some(receipt) = outcome
+            .read
+            .and_then(|read| read.receipt)
+            .filter(|_| !is_over)
+        {
+            receipt.redeem().map_err(Error::io("a shared ring"))?;
+        }
+        Ok(is_over)
     }
 
     /// Gives the rejects their lines in the file.
     fn count(&mut self, read: &Read, rejects: &mut [Reject]) {
         let source = &mut self.sources[read.source.index()];
-        if read.starts_file {
-            source.lines = read.file.skipped_lines;
-        }
+        source.lines += read.skipped_lines;
         for reject in rejects {
             let Some(record) = &mut reject.record else {
                 continue;
@@ -236,7 +248,11 @@ impl Ledger<'_> {
             }
         }
         source.is_at_end = read.ends_file;
-        source.lines += read.tally.lines;
+        source.lines = if read.ends_file {
+            0
+        } else {
+            source.lines + read.tally.lines
+        };
         source.records += read.tally.records;
         self.summary.bytes += read.bytes;
         self.summary.records += read.tally.records;
@@ -287,7 +303,7 @@ impl Outlet<'_> {
                 for row in rows.rows() {
                     values.clear();
                     values.extend((0..*columns).map(|column| row.get(column)));
-                    callback(&values);
+                    callback(&values, row.header().weight);
                 }
             }
             _ => {}

@@ -9,7 +9,7 @@ use weir_ir::SourceId;
 use super::code::Code;
 use super::supply::{Circumstances, Offer, Supply, Work};
 use crate::Result;
-use crate::source::{Input, Slot};
+use crate::source::{Input, RING_POLL, Reader, Slot};
 
 pub struct Feed {
     pub next_step: u64,
@@ -40,6 +40,23 @@ impl Feed {
         })
     }
 
+    /// `readers` are by source. Time moves only when the host says so.
+    pub fn hosted(code: &Code<'_>, readers: Vec<Reader>) -> Result<Self> {
+        let supplies = (0..).map(SourceId).zip(readers);
+        Ok(Self {
+            next_step: 0,
+            supplies: supplies
+                .filter_map(|(id, reader)| Supply::hosted(code, id, reader).transpose())
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    /// `None` if the source has ended, or nothing scans it.
+    pub fn supply(&mut self, source: SourceId) -> Option<&mut Supply> {
+        let mut supplies = self.supplies.iter_mut();
+        supplies.find(|supply| supply.id == source && !supply.has_ended())
+    }
+
     pub fn scout(&mut self, code: &Code<'_>) -> Result<()> {
         self.supplies
             .iter_mut()
@@ -54,7 +71,7 @@ impl Feed {
     ) -> Result<Claim> {
         self.supplies.retain(|supply| !supply.has_ended());
         self.supplies.sort_by_key(Supply::progress);
-        let (mut descriptors, mut timeouts, mut is_idle) = (Vec::new(), Vec::new(), false);
+        let (mut descriptors, mut patience, mut is_idle) = (Vec::new(), None, false);
         for supply in self
             .supplies
             .iter_mut()
@@ -65,14 +82,15 @@ impl Feed {
                 Offer::Unsettled => return Ok(Claim::Unsettled),
                 Offer::Idle(descriptor, timeout) => {
                     is_idle = true;
+                    let poll = descriptor.is_none().then_some(RING_POLL);
+                    patience = [patience, timeout, poll].into_iter().flatten().min();
                     descriptors.extend(descriptor);
-                    timeouts.extend(timeout);
                 }
             }
         }
         // With nothing to read, steps go on so that the operators can give what they hold.
         Ok(if is_idle {
-            Claim::Idle(descriptors, timeouts.into_iter().min())
+            Claim::Idle(descriptors, patience)
         } else {
             Claim::Work(Work::default())
         })

@@ -4,36 +4,45 @@
 //! worker carries it all the way: through the scan kernels, each operator and the pipeline behind
 //! it, and the encoders. Pipelines run in parallel. Operators, and at the end the commit, see the
 //! steps in order, so no result depends on the number of threads.
+//!
+//! [`run`] has a pool of threads take the steps. In a [`Session`] the host's own thread does.
 
+mod array;
 mod code;
 mod commit;
 mod feed;
 mod pace;
+mod pool;
 mod rejections;
 mod repertoire;
 mod run;
 mod scan;
 mod scout;
+mod session;
 mod speculation;
 mod stop;
 mod supply;
 mod turnstile;
+mod typed;
 mod worker;
 
 use std::collections::HashMap;
 use std::io::Write;
 use std::num::NonZeroUsize;
 
+pub use array::Array;
 pub(crate) use pace::Newest;
-pub use run::run;
+pub use pool::run;
+pub use session::{Origin, Session};
 pub use stop::Stopper;
+use weir_ir::program::Program;
 use weir_ir::{Path, SourceId};
 
-use crate::Reject;
 use crate::encode::Encoder;
 use crate::time::Calendar;
 use crate::udx::Registry;
 use crate::value::Value;
+use crate::{Error, Reject, Result};
 
 /// What can differ between two runs of one program.
 #[derive(Clone, Debug)]
@@ -94,7 +103,8 @@ pub enum Sink<'a> {
     Rows(RowCallback<'a>),
 }
 
-pub type RowCallback<'a> = Box<dyn FnMut(&[Value<'_>]) + Send + 'a>;
+/// Takes a row's values, and its weight.
+pub type RowCallback<'a> = Box<dyn FnMut(&[Value<'_>], i32) + Send + 'a>;
 
 /// What a run tells its host.
 pub struct Consumers<'a> {
@@ -103,6 +113,17 @@ pub struct Consumers<'a> {
     /// Called with each reject, in order.
     pub on_reject: Box<dyn FnMut(&Reject) + Send + 'a>,
     pub stopper: Option<Stopper>,
+}
+
+impl Consumers<'_> {
+    fn check(&self, program: &Program, sources: usize) -> Result<()> {
+        match (sources, self.sinks.len()) == (program.sources.len(), program.outputs.len()) {
+            true => Ok(()),
+            false => Err(Error::Usage(
+                "each source needs its inputs, and each output a sink".into(),
+            )),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -35,13 +35,10 @@ impl Rejections {
         }
     }
 
-    /// One reject for each row, in order. Those of `chunk`'s records have their lines, counted from
-    /// after `lines`, and the text that `record_at` finds at their offsets.
+    /// One reject for each row, in order, with the record that `locate` finds at its position.
     pub fn take(
         &mut self,
-        chunk: Option<&Chunk<'_>>,
-        mut lines: u64,
-        mut record_at: impl FnMut(usize) -> String,
+        mut locate: impl FnMut(Position) -> Option<RejectedRecord>,
     ) -> Vec<Reject> {
         let cutoff = self.cutoff.take().unwrap_or(Position::MAX);
         self.pending
@@ -49,32 +46,32 @@ impl Rejections {
         self.pending
             .sort_by_key(|rejection| (rejection.position, rejection.kept));
         self.pending.dedup_by_key(|rejection| rejection.position);
-        let mut counted = 0;
-        let locate = |Rejection {
-                          position,
-                          reason,
-                          kept,
-                      }| {
-            let record = chunk.and_then(|chunk| {
-                let at = chunk.offset_of(position)?;
-                lines += memchr::memchr_iter(
-                    b'\n',
-                    &chunk.bytes()[std::mem::replace(&mut counted, at)..at],
-                )
-                .count() as u64;
-                Some(RejectedRecord {
-                    source: chunk.file.name().into(),
-                    line: lines + 1,
-                    text: record_at(at),
-                })
-            });
-            Reject {
-                record,
-                reason,
-                kept,
-            }
+        let reject = |rejection: Rejection| Reject {
+            record: locate(rejection.position),
+            reason: rejection.reason,
+            kept: rejection.kept,
         };
-        self.pending.drain(..).map(locate).collect()
+        self.pending.drain(..).map(reject).collect()
+    }
+}
+
+/// Finds `chunk`'s records by rising positions. They have their lines, counted from after `lines`,
+/// and the text that `record_at` finds at their offsets.
+pub fn locator(
+    chunk: &Chunk<'_>,
+    mut lines: u64,
+    mut record_at: impl FnMut(usize) -> String,
+) -> impl FnMut(Position) -> Option<RejectedRecord> {
+    let mut counted = 0;
+    move |position| {
+        let at = chunk.offset_of(position)?;
+        let passed = &chunk.bytes()[std::mem::replace(&mut counted, at)..at];
+        lines += memchr::memchr_iter(b'\n', passed).count() as u64;
+        Some(RejectedRecord {
+            source: chunk.file.name().into(),
+            line: lines + 1,
+            text: record_at(at),
+        })
     }
 }
 

@@ -1,100 +1,22 @@
-//! Sets a run up, and holds what its workers share.
+//! What the workers of a run share, whether they are a pool's threads or a host's one.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::Mutex;
-use weir_ir::program::{self, OperatorId, PipelineId, Program};
+use weir_ir::program::{self, OperatorId, PipelineId};
 
 use super::code::Code;
-use super::commit::Commit;
-use super::feed::Feed;
+use super::commit::{Commit, Outcome};
 use super::turnstile::Turnstile;
-use super::worker::Worker;
-use super::{Consumers, Settings, Stopper, Summary};
+use super::{Consumers, Summary};
+use crate::Result;
 use crate::group::SharedGroups;
-use crate::kernel::Compiler;
 use crate::memory::{Budget, Meter};
 use crate::operator::{Operator, Workshop};
-use crate::source::{Framer, Input, Ring};
-use crate::{Error, Result};
+use crate::source::Framer;
 
 /// A pipe is taken for live once the operators that wait for its watermark hold this much.
 const MOST_HELD: usize = 256 << 20;
-
-/// Runs `program` to the end of its `inputs`, which are by source.
-///
-/// # Safety
-/// `compiler` compiles this program.
-pub unsafe fn run(
-    program: &Program,
-    compiler: &dyn Compiler,
-    inputs: Vec<Vec<Input>>,
-    settings: &Settings,
-    consumers: Consumers<'_>,
-) -> Result<Summary> {
-    if inputs.len() != program.sources.len() || consumers.sinks.len() != program.outputs.len() {
-        return Err(Error::Usage(
-            "each source needs its inputs, and each output a sink".into(),
-        ));
-    }
-    if program.outputs.is_empty() {
-        return Ok(Summary::default());
-    }
-    // Input that one block holds is not worth a thread.
-    let size = inputs
-        .iter()
-        .flatten()
-        .map(Input::size)
-        .sum::<Option<u64>>();
-    let blocks = size.map_or(usize::MAX, |size| size as usize / settings.block_bytes + 1);
-    let threads = settings.threads.get().min(blocks);
-    let code = Code::new(program, compiler, settings, consumers.stopper)?;
-    let commit = Commit::new(
-        program,
-        consumers.sinks,
-        consumers.on_reject,
-        settings.strict,
-    );
-    let run = Run::new(&code, inputs, commit, threads)?;
-    in_parallel(
-        threads,
-        |index| Worker::new(&run, index).work(),
-        || run.end(),
-    )?;
-    let (summary, exhausted) = run.commit.finish();
-    exhausted
-        .into_iter()
-        .try_for_each(|source| code.check_expected(source))?;
-    Ok(summary)
-}
-
-/// Runs `work` on this thread and `threads - 1` others. If one fails, `abandon` frees the rest.
-pub(super) fn in_parallel(
-    threads: usize,
-    work: impl Fn(usize) -> Result<()> + Sync,
-    abandon: impl Fn() + Sync,
-) -> Result<()> {
-    let first_failure = Mutex::new(None);
-    let guarded = |index| {
-        let outcome = catch_unwind(AssertUnwindSafe(|| work(index)));
-        if !matches!(outcome, Ok(Ok(()))) {
-            first_failure.lock().get_or_insert(outcome);
-            abandon();
-        }
-    };
-    std::thread::scope(|scope| {
-        for index in 1..threads {
-            // With fewer threads than were asked for, the result is the same.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, move || guarded(index));
-        }
-        guarded(0);
-    });
-    first_failure.into_inner().map_or(Ok(()), |outcome| {
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
-    })
-}
 
 /// An operator, and its place in the program.
 pub(super) struct Stage {
@@ -117,14 +39,12 @@ pub(super) struct Seat {
     pub is_hurried: bool,
 }
 
-pub(super) struct Run<'a, 'c> {
-    pub code: &'a Code<'a>,
-    pub ring: Ring,
-    pub feed: Mutex<Feed>,
+pub(super) struct Run<'a> {
+    pub code: Code<'a>,
     /// By source. Blocks, not steps, take turns at these.
     pub framers: Vec<Turnstile<Framer>>,
     pub stages: Vec<Stage>,
-    pub commit: Commit<'c>,
+    pub commit: Commit<'a>,
     pub budget: Budget,
     /// How many times an operator has had more rows ready than it gave. Each is owed a step.
     pub owed: AtomicUsize,
@@ -132,37 +52,27 @@ pub(super) struct Run<'a, 'c> {
     pub wants_watermark: AtomicBool,
     /// Some source has proved live, so rows may be corrections.
     pub is_live: AtomicBool,
-    /// Held by the one worker that waits for input.
-    pub watch: Mutex<()>,
-    /// Raised when the run is over, well or badly.
-    pub over: Stopper,
 }
 
-impl<'a, 'c> Run<'a, 'c> {
-    fn new(
-        code: &'a Code<'a>,
-        inputs: Vec<Vec<Input>>,
-        commit: Commit<'c>,
-        workers: usize,
-    ) -> Result<Self> {
+impl<'a> Run<'a> {
+    pub fn new(code: Code<'a>, consumers: Consumers<'a>, workers: usize) -> Result<Self> {
         let (program, settings) = (code.program, code.settings);
         let stages =
-            (0..program.operators.len()).map(|index| Stage::new(code, OperatorId(index), workers));
+            (0..program.operators.len()).map(|index| Stage::new(&code, OperatorId(index), workers));
         let stages: Vec<_> = stages.collect::<Result<_>>()?;
         let meters = std::iter::zip(&program.operators, &stages)
             .map(|(spec, stage)| (spec.operation.name(), stage.meter.clone()));
         Ok(Self {
             code,
-            ring: Ring::new(
-                if workers == 1 { 1 } else { 2 * workers },
-                settings.block_bytes.get(),
-            )?,
-            framers: inputs
-                .iter()
+            framers: (program.sources.iter())
                 .map(|_| Turnstile::new(Framer::default()))
                 .collect(),
-            feed: Mutex::new(Feed::new(code, inputs)?),
-            commit,
+            commit: Commit::new(
+                program,
+                consumers.sinks,
+                consumers.on_reject,
+                settings.strict,
+            ),
             budget: Budget {
                 limit: settings.memory_limit,
                 meters: meters.collect(),
@@ -175,9 +85,27 @@ impl<'a, 'c> Run<'a, 'c> {
                 .any(program::Operator::needs_watermark)
                 .into(),
             is_live: AtomicBool::new(false),
-            watch: Mutex::new(()),
-            over: Stopper::new().map_err(Error::io("a pipe"))?,
         })
+    }
+
+    /// Whether a step is owed. If so, the caller takes it.
+    pub fn take_owed(&self) -> bool {
+        let fewer = |owed: usize| owed.checked_sub(1);
+        self.owed.try_update(Relaxed, Relaxed, fewer).is_ok()
+    }
+
+    /// Hands a step in. Returns whether every output has now ended.
+    pub fn submit(&self, step: u64, outcome: Outcome) -> Result<bool> {
+        self.budget.check()?;
+        self.commit.submit(step, outcome)
+    }
+
+    pub fn finish(self) -> Result<Summary> {
+        let (summary, exhausted) = self.commit.finish();
+        exhausted
+            .into_iter()
+            .try_for_each(|source| self.code.check_expected(source))?;
+        Ok(summary)
     }
 
     pub fn is_overfull(&self) -> bool {
@@ -189,9 +117,8 @@ impl<'a, 'c> Run<'a, 'c> {
         held.sum::<usize>() > MOST_HELD
     }
 
-    /// Frees every worker that waits, and has it stop.
-    pub fn end(&self) {
-        self.over.stop();
+    /// Frees every worker that waits for its turn, and has it stop.
+    pub fn abandon(&self) {
         self.commit.progress.abandon();
         self.framers
             .iter()

@@ -7,7 +7,7 @@ use weir_ir::SourceId;
 use weir_ir::program::PipelineId;
 
 use super::code::Code;
-use super::run::in_parallel;
+use super::pool::in_parallel;
 use super::scan::Scanner;
 use super::turnstile::Turnstile;
 use crate::Result;
@@ -97,7 +97,7 @@ impl Pass<'_> {
         let chunk = Chunk::new(
             framed.padded,
             &block.file,
-            block.number,
+            framed.base,
             &mut tools.bitmaps,
             &mut tools.repaired,
         );

@@ -19,7 +19,7 @@ use crate::{Error, Result};
 const TICK: Duration = Duration::from_millis(100);
 
 pub struct Supply {
-    id: SourceId,
+    pub id: SourceId,
     scans: Vec<Scan>,
     reader: Reader,
     mode: Mode,
@@ -44,6 +44,11 @@ enum Mode {
     /// A pipe that is read as a file, for now.
     Unproven(Pace),
     Live(Pace),
+    /// The time is what the host last said, and no clock is read.
+    Hosted {
+        time: Option<i64>,
+        is_hurried: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,6 +97,28 @@ pub struct Circumstances {
 impl Supply {
     /// `None` if nothing scans the source.
     pub fn new(code: &Code<'_>, id: SourceId, inputs: Vec<Input>) -> Result<Option<Self>> {
+        let mode = match inputs.iter().map(Input::again).collect() {
+            None => Mode::Unproven(Pace::new(Now::read())),
+            files => Mode::Finite(files),
+        };
+        let reader = Reader::new(&code.program.sources[id.index()], inputs);
+        Self::with_mode(code, id, reader, mode)
+    }
+
+    pub fn hosted(code: &Code<'_>, id: SourceId, reader: Reader) -> Result<Option<Self>> {
+        let mode = Mode::Hosted {
+            time: None,
+            is_hurried: false,
+        };
+        Self::with_mode(code, id, reader, mode)
+    }
+
+    fn with_mode(
+        code: &Code<'_>,
+        id: SourceId,
+        reader: Reader,
+        mode: Mode,
+    ) -> Result<Option<Self>> {
         let source = &code.program.sources[id.index()];
         let scan = |pipeline| {
             let has_clock = code.program.pipeline(pipeline).has_clock();
@@ -106,27 +133,20 @@ impl Supply {
             }
         };
         let scans: Vec<_> = code.program.scans_of(id).map(scan).collect();
-        let files: Option<Vec<_>> = inputs.iter().map(Input::again).collect();
-        // Over files, only an operator that takes rows is told how far the clock came.
-        for scan in scans
-            .iter()
-            .filter(|scan| files.is_some() && !scan.stops_clock)
-        {
+        // Unless the rows move the watermark, only an operator that takes rows is told their latest time.
+        let is_paced = matches!(mode, Mode::Unproven(_));
+        for scan in scans.iter().filter(|scan| !is_paced && !scan.stops_clock) {
             code.note_newest(scan.pipeline, Newest::UNTRACKED);
         }
         let lateness = source.options.iter().find(|option| option.0 == "lateness");
         Ok((!scans.is_empty()).then_some(Self {
             id,
             scans,
-            mode: if files.is_some() {
-                Mode::Finite(files)
-            } else {
-                Mode::Unproven(Pace::new(Now::read()))
-            },
+            mode,
             lateness: lateness
                 .map(|option| parse_lateness(&option.1))
                 .transpose()?,
-            reader: Reader::new(source, inputs),
+            reader,
             phase: Phase::Reading,
         }))
     }
@@ -137,9 +157,7 @@ impl Supply {
 
     /// Whether the lookups that its rows will meet have all been loaded.
     pub fn is_ready(&self, code: &Code<'_>) -> bool {
-        self.scans
-            .iter()
-            .all(|scan| code.has_lookups_for(scan.pipeline))
+        code.can_scan(self.id)
     }
 
     /// Sources are read in order of this, so that no operator waits long for the one behind.
@@ -199,8 +217,39 @@ impl Supply {
                     hurries: None,
                 })
             }
+            Next::Idle(descriptor) if matches!(self.mode, Mode::Hosted { .. }) => {
+                Offer::Idle(descriptor, None)
+            }
             Next::Idle(descriptor) => self.idle(code, descriptor),
             Next::End => self.end(code, circumstances.is_settled),
+        })
+    }
+
+    /// Takes the host's word that time has come so far. Gives a step, if that is news to an operator.
+    pub fn advance(&mut self, code: &Code<'_>, to: i64) -> Option<Work> {
+        let Mode::Hosted { time, .. } = &mut self.mode else {
+            return None;
+        };
+        if *time >= Some(to) {
+            return None;
+        }
+        *time = Some(to);
+        let promises = self.promises(code, None);
+        (!promises.is_empty() && self.is_ready(code)).then(|| Work {
+            promises,
+            ..Work::default()
+        })
+    }
+
+    /// Takes the host's word that the source is live.
+    pub fn hurry(&mut self) -> Option<Work> {
+        let Mode::Hosted { is_hurried, .. } = &mut self.mode else {
+            return None;
+        };
+        let is_news = self.lateness.is_none() && !std::mem::replace(is_hurried, true);
+        is_news.then(|| Work {
+            hurries: Some(self.id),
+            ..Work::default()
         })
     }
 
@@ -284,12 +333,23 @@ impl Supply {
                         .min(END - 1),
                 )
             }
+            Mode::Hosted { time, .. } => {
+                let time = time.filter(|_| scan.has_clock)?;
+                Some(time.saturating_sub(self.lateness.unwrap_or(0)).min(END - 1))
+            }
             _ => scan.forecast.as_ref()?.after(block?),
         }
     }
 
-    fn promises(&mut self, code: &Code<'_>, block: Option<u64>) -> Vec<Promise> {
-        let is_hurried = matches!(self.mode, Mode::Live(_)) && self.lateness.is_none();
+    pub fn promises(&mut self, code: &Code<'_>, block: Option<u64>) -> Vec<Promise> {
+        let is_hurried = matches!(
+            self.mode,
+            Mode::Live(_)
+                | Mode::Hosted {
+                    is_hurried: true,
+                    ..
+                }
+        ) && self.lateness.is_none();
         let mut promises = Vec::new();
         for index in 0..self.scans.len() {
             let Some(watermark) = self.watermark(code, &self.scans[index], block) else {

@@ -86,6 +86,10 @@ impl<T> Turnstile<T> {
         outcome
     }
 
+    pub fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+
     /// Gives up the turn of `step`, without waiting for it.
     pub fn skip(&self, step: u64) {
         self.progress.complete(step);

@@ -1,34 +1,36 @@
 //! Carries one step after another from the input to the commit.
 
 use std::collections::HashMap;
-use std::os::fd::OwnedFd;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags};
 use weir_ir::SourceId;
-use weir_ir::program::{PipelineId, Target};
+use weir_ir::program::{PipelineId, Program, Target};
 
 use super::code::ScanKey;
 use super::commit::{Delivery, Outcome, Read};
-use super::feed::Claim;
 use super::pace::Newest;
-use super::rejections::{Rejections, damage, overlong};
+use super::rejections::{Rejections, damage, locator, overlong};
 use super::run::{Run, Seat, Stage};
 use super::scan::{Scanner, Tally};
-use super::supply::{Circumstances, Work};
+use super::supply::{Promise, Work};
+use super::typed::{Given, TypedScanner};
 use crate::kernel::{Bitmaps, Effects, Instance};
 use crate::operator::{END, Pulled, horizon};
-use crate::row::{Batch, Header};
-use crate::source::{Block, Chunk, Slot, wait_readable};
-use crate::{Error, Result};
+use crate::row::{Batch, Header, Position};
+use crate::source::{Block, Chunk, Slot};
+use crate::{RejectedRecord, Result};
 
 /// Windows that hold this much are worth a second pass over the files, to close them early.
 const SCOUTING_BYTES: usize = 24 << 20;
 
-pub struct Worker<'a, 'c> {
-    run: &'a Run<'a, 'c>,
+/// A thread of the pool, or a host's own, at its desk.
+pub struct Worker<'w, 'a> {
+    run: &'w Run<'a>,
+    desk: &'w mut Desk,
+}
+
+/// What a worker keeps from one step to the next.
+pub struct Desk {
     index: usize,
     scanners: HashMap<ScanKey, Scanner>,
     /// By pipeline.
@@ -51,129 +53,87 @@ struct Lane {
     usual_size: usize,
 }
 
-impl<'a, 'c> Worker<'a, 'c> {
-    pub fn new(run: &'a Run<'a, 'c>, index: usize) -> Self {
-        let lanes = run
-            .code
-            .program
-            .pipelines
-            .iter()
-            .map(|_| Lane::default())
-            .collect();
-        let (scanners, bitmaps) = (HashMap::new(), Bitmaps::default());
+impl Desk {
+    pub fn new(program: &Program, index: usize) -> Self {
         Self {
-            run,
             index,
-            scanners,
-            lanes,
-            bitmaps,
+            scanners: HashMap::new(),
+            lanes: program.pipelines.iter().map(|_| Lane::default()).collect(),
+            bitmaps: Bitmaps::default(),
             rejections: Rejections::default(),
         }
     }
+}
 
-    pub fn work(mut self) -> Result<()> {
-        while let Some((step, work, mut slot)) = self.claim()? {
-            let Some(outcome) = self.step(step, work, &mut slot)? else {
-                break;
-            };
-            drop(slot);
-            self.run.budget.check()?;
-            if self.run.commit.submit(step, outcome)? {
-                self.run.end();
-            }
-        }
-        Ok(())
-    }
-
-    /// The next step, or `None` when the run is over.
-    fn claim(&self) -> Result<Option<(u64, Work, Slot<'a>)>> {
-        let run = self.run;
-        loop {
-            let mut feed = run.feed.lock();
-            let step = feed.next_step;
-            if !run
-                .commit
-                .progress
-                .wait_for((step + 1).saturating_sub(run.ring.slots() as u64))
-            {
-                return Ok(None);
-            }
-            if run.wants_watermark.load(Relaxed) {
-                feed.scout(run.code)?;
-            }
-            let mut slot = run.ring.lease(step);
-            // Once all steps have committed, none can add to what is owed.
-            let circumstances = Circumstances {
-                is_settled: run.commit.progress.has_reached(step),
-                is_overfull: run.is_overfull(),
-            };
-            let is_owed = run
-                .owed
-                .try_update(Relaxed, Relaxed, |owed| owed.checked_sub(1))
-                .is_ok();
-            match if is_owed {
-                Claim::Work(Work::default())
-            } else {
-                feed.claim(run.code, &mut slot, circumstances)?
-            } {
-                Claim::Work(work) => {
-                    feed.next_step += 1;
-                    return Ok(Some((step, work, slot)));
-                }
-                Claim::Unsettled => _ = run.commit.progress.wait_for(step),
-                Claim::Idle(descriptors, timeout) => {
-                    drop((slot, feed));
-                    self.wait_for_input(&descriptors, timeout)?;
-                }
-            }
-        }
-    }
-
-    fn wait_for_input(
-        &self,
-        descriptors: &[Arc<OwnedFd>],
-        timeout: Option<Duration>,
-    ) -> Result<()> {
-        let Some(_watch) = self.run.watch.try_lock() else {
-            // Another worker is watching, and what this one knows will be stale when it is done.
-            drop(self.run.watch.lock());
-            return Ok(());
-        };
-        let stoppers = self.run.code.stopper.iter().chain([&self.run.over]);
-        let mut watched: Vec<_> = stoppers
-            .map(|stopper| PollFd::new(stopper.descriptor(), PollFlags::IN))
-            .collect();
-        watched.extend(
-            descriptors
-                .iter()
-                .map(|descriptor| PollFd::new(descriptor, PollFlags::IN)),
-        );
-        wait_readable(&mut watched, timeout)
-            .map(drop)
-            .map_err(Error::io("waiting for input"))
+impl<'w, 'a> Worker<'w, 'a> {
+    pub fn new(run: &'w Run<'a>, desk: &'w mut Desk) -> Self {
+        Self { run, desk }
     }
 
     /// `None` if the run has been abandoned.
-    fn step(&mut self, step: u64, work: Work, slot: &mut Slot<'_>) -> Result<Option<Outcome>> {
-        for promise in work.promises {
-            let lane = &mut self.lanes[promise.scan.0];
-            (lane.watermark, lane.horizon) = (Some(promise.watermark), Some(promise.horizon));
-        }
-        for scan in work
-            .hurries
-            .into_iter()
-            .flat_map(|source| self.run.code.program.scans_of(source))
-        {
-            self.lanes[scan.0].hurries = true;
-            self.run.is_live.store(true, Relaxed);
-        }
+    pub fn step(&mut self, step: u64, work: Work, slot: &mut Slot<'_>) -> Result<Option<Outcome>> {
+        self.note(work.promises, work.hurries);
         if let Some((source, block)) = work.block {
             return self.step_over(step, source, block, slot);
         }
         let Some(mut outcome) = self.carry(step, true)? else {
             return Ok(None);
         };
-        outcome.rejects = self.rejections.take(None, 0, |_| String::new());
+        outcome.rejects = self.desk.rejections.take(|_| None);
+        Ok(Some(outcome))
+    }
+
+    /// Notes what the next step knows of time, and the source that has just proved live.
+    pub fn note(&mut self, promises: Vec<Promise>, hurries: Option<SourceId>) {
+        for promise in promises {
+            let lane = &mut self.desk.lanes[promise.scan.0];
+            (lane.watermark, lane.horizon) = (Some(promise.watermark), Some(promise.horizon));
+        }
+        let program = self.run.code.program;
+        for scan in hurries.into_iter().flat_map(|it| program.scans_of(it)) {
+            self.desk.lanes[scan.0].hurries = true;
+            self.run.is_live.store(true, Relaxed);
+        }
+    }
+
+    /// As [`Self::step`], over a host's rows, the first of which has the position `base`.
+    pub fn step_over_typed(
+        &mut self,
+        step: u64,
+        source: SourceId,
+        scanners: &mut [TypedScanner],
+        given: &Given<'_>,
+        base: Position,
+    ) -> Result<Option<Outcome>> {
+        let (code, rows) = (&self.run.code, given.len() as u64);
+        for scanner in scanners {
+            self.run_pipeline(scanner.pipeline, |_, effects| {
+                scanner.scan(code, given, base, effects)
+            })?;
+        }
+        let Some(mut outcome) = self.carry(step, false)? else {
+            return Ok(None);
+        };
+        outcome.rejects = self.desk.rejections.take(|position| {
+            let row = position.checked_sub(base).filter(|&row| row < rows)?;
+            Some(RejectedRecord {
+                source: code.program.sources[source.index()].name.clone(),
+                line: row + 1,
+                text: given.text_of(row as usize),
+            })
+        });
+        outcome.read = Some(Read {
+            source,
+            skipped_lines: 0,
+            ends_file: false,
+            bytes: 0,
+            tally: Tally {
+                lines: rows,
+                records: rows,
+                speculated: 0,
+            },
+            receipt: None,
+        });
         Ok(Some(outcome))
     }
 
@@ -185,7 +145,7 @@ impl<'a, 'c> Worker<'a, 'c> {
         slot: &mut Slot<'_>,
     ) -> Result<Option<Outcome>> {
         block.fetch(slot)?;
-        let (code, spill, repaired) = (self.run.code, &mut Vec::new(), &mut String::new());
+        let (code, spill, repaired) = (&self.run.code, &mut Vec::new(), &mut String::new());
         let framer = &self.run.framers[source.index()];
         let Some(framed) = framer.pass(block.number, |framer| framer.frame(&block, slot, spill))
         else {
@@ -194,8 +154,8 @@ impl<'a, 'c> Worker<'a, 'c> {
         let chunk = Chunk::new(
             framed.padded,
             &block.file,
-            block.number,
-            &mut self.bitmaps,
+            framed.base,
+            &mut self.desk.bitmaps,
             repaired,
         );
         code.look_for_expected(source, &chunk);
@@ -212,7 +172,7 @@ impl<'a, 'c> Worker<'a, 'c> {
                 .scans_of(source)
                 .next()
                 .map(|scan| (scan, chunk.file.signature.clone()));
-            let scanner = scan.and_then(|scan| self.scanners.get_mut(&scan));
+            let scanner = scan.and_then(|scan| self.desk.scanners.get_mut(&scan));
             scanner
                 .map_or("", |scanner| scanner.record_at(code, &chunk, at))
                 .to_owned()
@@ -220,29 +180,25 @@ impl<'a, 'c> Worker<'a, 'c> {
         outcome
             .rejects
             .extend(framed.overlong.map(|text| overlong(&block, text)));
-        outcome
-            .rejects
-            .extend(self.rejections.take(Some(&chunk), lines_before, record_at));
+        outcome.rejects.extend(
+            self.desk
+                .rejections
+                .take(locator(&chunk, lines_before, record_at)),
+        );
         outcome.rejects.extend(damage(&block, tally.lines));
-        let Block {
-            starts_file,
-            ends_file,
-            ..
-        } = block;
-        let (file, bytes) = (block.file.clone(), block.size() as u64);
         outcome.read = Some(Read {
             source,
-            file,
-            starts_file,
-            ends_file,
-            bytes,
+            skipped_lines: block.file.skipped_lines * u64::from(block.starts_file),
+            ends_file: block.ends_file,
+            bytes: block.size() as u64,
             tally,
+            receipt: block.receipt.take().map(|it| it.keeping(framed.held)),
         });
         Ok(Some(outcome))
     }
 
     fn scan(&mut self, source: SourceId, chunk: &Chunk<'_>) -> Result<Tally> {
-        let (code, mut tally) = (self.run.code, Tally::default());
+        let (code, mut tally) = (&self.run.code, Tally::default());
         for pipeline in code
             .program
             .scans_of(source)
@@ -250,10 +206,11 @@ impl<'a, 'c> Worker<'a, 'c> {
         {
             tally = self.run_pipeline(pipeline, |worker, effects| {
                 let scanner = worker
+                    .desk
                     .scanners
                     .entry((pipeline, chunk.file.signature.clone()));
                 let scanner = scanner.or_insert_with(|| Scanner::new(code, pipeline, chunk.file));
-                scanner.scan(code, chunk, &mut worker.bitmaps, effects)
+                scanner.scan(code, chunk, &mut worker.desk.bitmaps, effects)
             })?;
         }
         Ok(tally)
@@ -265,12 +222,12 @@ impl<'a, 'c> Worker<'a, 'c> {
         pipeline: PipelineId,
         feed: impl FnOnce(&mut Self, &mut Effects) -> Result<T>,
     ) -> Result<T> {
-        let (run, index) = (self.run, self.index);
+        let (run, index) = (self.run, self.desk.index);
         let stage = match run.code.program.pipeline(pipeline).target() {
             Some(Target::Operator { operator, .. }) => Some(&run.stages[operator.0]),
             _ => None,
         };
-        let horizon = self.lanes[pipeline.0].horizon.unwrap_or(i64::MIN);
+        let horizon = self.desk.lanes[pipeline.0].horizon.unwrap_or(i64::MIN);
         let newest = run.code.newest(pipeline);
         let mut effects = Effects {
             horizon,
@@ -289,14 +246,14 @@ impl<'a, 'c> Worker<'a, 'c> {
             }
             groups.update(index, &mut effects, |effects| feed(self, effects))?
         } else {
-            let lane = &mut self.lanes[pipeline.0];
+            let lane = &mut self.desk.lanes[pipeline.0];
             effects.rows = std::mem::take(&mut lane.rows);
             effects.rows.reserve(lane.usual_size + lane.usual_size / 16);
             feed(self, &mut effects)?
         };
-        let lane = &mut self.lanes[pipeline.0];
+        let lane = &mut self.desk.lanes[pipeline.0];
         (lane.usual_size, lane.rows) = (effects.rows.size(), effects.rows);
-        self.rejections.pending.append(&mut effects.rejections);
+        self.desk.rejections.pending.append(&mut effects.rejections);
         run.code.note_newest(pipeline, effects.newest);
         Ok(result)
     }
@@ -304,9 +261,9 @@ impl<'a, 'c> Worker<'a, 'c> {
     /// Takes what the scans gave through the operators, and encodes what comes out. A step that is
     /// `draining` visits even the operators that it has nothing for.
     fn carry(&mut self, step: u64, draining: bool) -> Result<Option<Outcome>> {
-        let code = self.run.code;
+        let code = &self.run.code;
         for stage in &self.run.stages {
-            let has_news = |feeder: &PipelineId| self.lanes[feeder.0].has_news();
+            let has_news = |feeder: &PipelineId| self.desk.lanes[feeder.0].has_news();
             // An operator with no input must wait, as a source does, for the lookups ahead of it.
             let is_early = stage.feeders.is_empty()
                 && stage.reader.is_some_and(|it| !code.has_lookups_for(it));
@@ -315,9 +272,9 @@ impl<'a, 'c> Worker<'a, 'c> {
                 continue;
             }
             if let Some(groups) = &stage.groups
-                && self.lanes[stage.feeders[0].0].watermark == Some(END)
+                && self.desk.lanes[stage.feeders[0].0].watermark == Some(END)
             {
-                groups.flush(self.index)?;
+                groups.flush(self.desk.index)?;
             }
             let Some(pulled) = stage.operator.pass(step, |seat| self.visit(stage, seat)) else {
                 return Ok(None);
@@ -336,7 +293,7 @@ impl<'a, 'c> Worker<'a, 'c> {
     fn visit(&mut self, stage: &Stage, seat: &mut Seat) -> Result<Pulled> {
         let mut hurries = false;
         for (port, feeder) in stage.feeders.iter().enumerate() {
-            let lane = &mut self.lanes[feeder.0];
+            let lane = &mut self.desk.lanes[feeder.0];
             if std::mem::take(&mut lane.hurries) {
                 (hurries, seat.is_hurried) = (true, true);
                 seat.operator.hurry();
@@ -356,7 +313,7 @@ impl<'a, 'c> Worker<'a, 'c> {
             .reader
             .filter(|&reader| !program.pipeline(reader).has_clock())
         {
-            let lane = &mut self.lanes[reader.0];
+            let lane = &mut self.desk.lanes[reader.0];
             (lane.hurries, lane.horizon) = (
                 hurries,
                 Some(horizon(program, reader, seat.watermark, seat.is_hurried)),
@@ -370,33 +327,33 @@ impl<'a, 'c> Worker<'a, 'c> {
 
     /// Runs the pipeline behind an operator on what that gave.
     fn follow(&mut self, stage: &Stage, mut pulled: Pulled) -> Result<()> {
-        let (code, Some(pipeline)) = (self.run.code, stage.reader) else {
+        let (code, Some(pipeline)) = (&self.run.code, stage.reader) else {
             return Ok(());
         };
-        self.rejections.pending.append(&mut pulled.rejections);
+        self.desk.rejections.pending.append(&mut pulled.rejections);
         if code.program.outputs.len() == 1 {
-            self.rejections.cutoff = self.rejections.cutoff.or(pulled.cutoff);
+            self.desk.rejections.cutoff = self.desk.rejections.cutoff.or(pulled.cutoff);
         }
         // A new clock makes the old one's watermark meaningless.
         let keeps_clock = !code.program.pipeline(pipeline).has_clock();
-        self.lanes[pipeline.0].watermark =
+        self.desk.lanes[pipeline.0].watermark =
             pulled.watermark.filter(|&time| keeps_clock || time == END);
         let mut rows = pulled.rows.into_batch()?;
         if rows.is_empty() {
             return Ok(());
         }
         if code.program.pipeline(pipeline).changes_nothing() {
-            self.lanes[pipeline.0].rows = rows;
+            self.desk.lanes[pipeline.0].rows = rows;
             return Ok(());
         }
         self.run_pipeline(pipeline, |worker, effects| {
-            code.instance(pipeline, &mut worker.lanes[pipeline.0].instance)?
+            code.instance(pipeline, &mut worker.desk.lanes[pipeline.0].instance)?
                 .run_rows(&mut rows, effects)
         })
     }
 
     fn encode(&mut self, pipeline: PipelineId, output: usize, outcome: &mut Outcome) {
-        let lane = &mut self.lanes[pipeline.0];
+        let lane = &mut self.desk.lanes[pipeline.0];
         if lane.watermark.take() == Some(END) {
             outcome.ended.push(output);
         }
@@ -420,7 +377,7 @@ impl<'a, 'c> Worker<'a, 'c> {
             .iter()
             .position(|column| column.spread && !encoder.keeps_late_keys())
         {
-            self.rejections.note_late_keys(&lane.rows, spread);
+            self.desk.rejections.note_late_keys(&lane.rows, spread);
         }
         let mut bytes = self.run.commit.buffer();
         encoder.encode(&lane.rows, &mut bytes);

@@ -39,7 +39,7 @@ pub use escape::unescape;
 pub use json::skip_json;
 pub(crate) use line::{BOM, lossy};
 pub use local_date::date_ambiguity;
-pub use schema::merge_schemas;
+pub use schema::{PLAIN_TIME_NAMES, merge_schemas};
 pub(crate) use stamped::is_level;
 
 use crate::row::RowBuilder;

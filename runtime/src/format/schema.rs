@@ -28,7 +28,7 @@ const LEVEL_NAMES: &str = "level lvl loglevel log.level levelname @l @level seve
     errorseverity record.level.name";
 
 /// Under these names, any number is better than no time at all.
-const PLAIN_TIME_NAMES: [&str; 4] = ["rowtime", "ts", "timestamp", "time"];
+pub const PLAIN_TIME_NAMES: [&str; 4] = ["rowtime", "ts", "timestamp", "time"];
 
 /// From the seconds of 1973 to today's nanoseconds. A shorter number is more likely a duration.
 const EPOCH_DIGITS: RangeInclusive<usize> = 9..=19;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::{Bitmaps, Context, Kernel, LookupTable};
+use super::{Bitmaps, ColumnView, Context, Kernel, LookupTable};
 use crate::Result;
 use crate::engine::Newest;
 use crate::group::Table;
@@ -99,6 +99,21 @@ impl Instance {
     pub(crate) fn run_rows(&mut self, rows: &mut Batch, effects: &mut Effects) -> Result<()> {
         rows.pad();
         self.run(rows.address(), 0..rows.size(), effects).map(drop)
+    }
+
+    /// Runs a `Columns` kernel. `base` is the position of the first row.
+    ///
+    /// # Safety
+    /// The views are of the kernel's shapes, each has so many rows, and their text is padded UTF-8.
+    pub(crate) unsafe fn run_columns(
+        &mut self,
+        views: &[ColumnView],
+        rows: usize,
+        base: Position,
+        effects: &mut Effects,
+    ) -> Result<()> {
+        self.context.base = base;
+        self.run(views.as_ptr().cast(), 0..rows, effects).map(drop)
     }
 
     /// Runs a `Scan` kernel from the record at offset `from`, with the bitmaps that its layout

@@ -4,6 +4,7 @@
 //! code needs no relocation. The runtime asks a [`Compiler`] for kernels as it needs them.
 
 mod arena;
+mod columns;
 mod context;
 mod helper;
 mod instance;
@@ -16,6 +17,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use arena::Arena;
+pub use columns::{ColumnShape, ColumnView};
 pub use context::{ByteClass, CallSite, Context};
 pub use helper::Helper;
 pub use instance::{Effects, Environment, Instance, Rejection};
@@ -38,6 +40,9 @@ pub enum Request<'a> {
     Rows(PipelineId),
     /// `(text, from)`: the same for records, stopping also at the first that the layout misses.
     Scan(PipelineId, &'a Layout),
+    /// `(views, from)`: the same for the rows of a host's columns, by their numbers. There is a
+    /// [`ColumnView`], and a shape here, for each of the pipeline's fields.
+    Columns(PipelineId, &'a [ColumnShape]),
     /// `(state, row)`: adds a row of the operator's first port to a state of its aggregates.
     ///
     /// If the operator [retracts](weir_ir::program::Operator::retracts), this and `Merge` leave
@@ -55,8 +60,8 @@ pub enum Request<'a> {
 }
 
 impl Request<'_> {
-    /// Every request that a run of `program` can make, but for scans. A compiled binary has code
-    /// for these and no others.
+    /// Every request that a run of `program` can make, but for scans and columns. A compiled
+    /// binary has code for these and no others.
     pub fn all(program: &Program) -> Vec<Self> {
         let mut all: Vec<_> = program.pipeline_ids().map(Self::Rows).collect();
         let operators = std::iter::zip((0..).map(OperatorId), &program.operators);

@@ -27,7 +27,13 @@ pub struct FileInfo {
 
 impl FileInfo {
     pub(super) fn detect(input: &Input, head: &Head, source: &Source) -> Result<Self> {
-        let name = input.name();
+        Ok(Self {
+            modified: input.modified(),
+            ..Self::of(input.name(), head, source)?
+        })
+    }
+
+    pub(super) fn of(name: &str, head: &Head, source: &Source) -> Result<Self> {
         let detected = format::detect(&head.bytes, head.complete, name, source);
         let detected = detected.map_err(|why| Error::Input(format!("{name}: {why}")))?;
         let skipped = &head.bytes[..detected.skip.min(head.bytes.len())];
@@ -37,7 +43,7 @@ impl FileInfo {
             format: detected.format,
             skipped_bytes: skipped.len(),
             skipped_lines: memchr::memchr_iter(b'\n', skipped).count() as u64,
-            modified: input.modified(),
+            modified: None,
         })
     }
 
@@ -65,17 +71,11 @@ pub struct Chunk<'a> {
 }
 
 impl<'a> Chunk<'a> {
-    /// A block's positions start at its number shifted by this, which leaves room for the longest
-    /// record even if all its bytes need repair.
-    const OFFSET_BITS: u32 = 28;
-    /// Set in the positions of records, and in no position that an operator makes up.
-    const FROM_SOURCE: Position = 1 << 63;
-
     /// `padded` is the records and then [`PADDING`] more bytes. Invalid UTF-8 is repaired in a copy.
     pub fn new(
         padded: &'a [u8],
         file: &'a FileInfo,
-        block: u64,
+        base: Position,
         bitmaps: &mut Bitmaps,
         repaired: &'a mut String,
     ) -> Self {
@@ -91,11 +91,7 @@ impl<'a> Chunk<'a> {
             bitmaps.renew(repaired.as_bytes());
             repaired
         };
-        Self {
-            text,
-            file,
-            base: Self::FROM_SOURCE | block << Self::OFFSET_BITS,
-        }
+        Self { text, file, base }
     }
 
     pub fn text(&self) -> &'a str {

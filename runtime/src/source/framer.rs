@@ -3,15 +3,20 @@
 use memchr::memchr;
 
 use super::{Block, Slot};
-use crate::row::PADDING;
+use crate::row::{PADDING, Position};
 
 pub const LONGEST_RECORD: usize = 64 << 20;
 
 /// How much of an overlong record is kept to show.
 const SHOWN: usize = 200;
 
+/// Set in the positions of records, and in no position that an operator makes up.
+const FROM_SOURCE: Position = 1 << 63;
+
 #[derive(Default)]
 pub struct Framer {
+    /// How many positions have been given out.
+    positions: u64,
     /// The start of a record that the last block cut.
     carry: Vec<u8>,
     /// The length that `carry` must reach before it is worth framing again.
@@ -25,9 +30,31 @@ pub struct Framed<'a> {
     pub padded: &'a [u8],
     /// The start of the line before them, if that was too long to be a record.
     pub overlong: Option<String>,
+    /// The position of the first byte.
+    pub base: Position,
+    /// How many bytes are held back, as the start of a record.
+    pub held: usize,
 }
 
 impl Framer {
+    /// Gives out so many positions, and returns the first.
+    pub fn reserve(&mut self, count: usize) -> Position {
+        let first = FROM_SOURCE | self.positions;
+        self.positions += count as u64;
+        first
+    }
+
+    fn framed<'a>(&mut self, padded: &'a [u8], overlong: Option<String>) -> Framed<'a> {
+        // A byte that is not UTF-8 is repaired with three.
+        let base = self.reserve(3 * (padded.len() - PADDING));
+        Framed {
+            padded,
+            overlong,
+            base,
+            held: self.carry.len(),
+        }
+    }
+
     /// `spill` takes the records instead of the slot when one of them is too long for that.
     pub fn frame<'a>(
         &mut self,
@@ -59,10 +86,8 @@ impl Framer {
         let (len, fresh_len) = (self.carry.len() + block.size() - dropped, block.size());
         if dropped == 0 && slot.prefixed(&self.carry).is_some() {
             let bytes = slot.prefixed(&self.carry).expect("there is room");
-            return Framed {
-                padded: self.cut(block, bytes, len),
-                overlong,
-            };
+            let padded = self.cut(block, bytes, len);
+            return self.framed(padded, overlong);
         }
         let fresh = &slot.block()[dropped..fresh_len];
         self.carry.extend_from_slice(fresh);
@@ -70,16 +95,13 @@ impl Framer {
         let may_end =
             fresh.contains(&b'\n') && (len >= self.retry_at || fresh_len < slot.block().len());
         if !may_end && !block.ends_file {
-            return Framed {
-                padded: &[0; PADDING],
-                overlong,
-            };
+            return self.framed(&[0; PADDING], overlong);
         }
         *spill = std::mem::take(&mut self.carry);
         spill.resize(len + 1 + PADDING, 0);
         let padded = self.cut(block, spill, len);
         self.retry_at = 2 * self.carry.len();
-        Framed { padded, overlong }
+        self.framed(padded, overlong)
     }
 
     /// Keeps the unfinished record of `bytes[..len]`, and returns the others with their padding.

@@ -12,6 +12,7 @@ use weir_ir::Source;
 
 use super::adapt::Peeler;
 use super::listing;
+use super::shared_ring::{self, RingReader};
 use super::stream::{HEAD_BYTES, Head, Stream};
 use crate::{Error, Result};
 
@@ -76,6 +77,14 @@ impl Input {
         }
         if !has_length(&metadata) {
             return Self::from_file(&name, File::open(path).map_err(Error::io(&name))?);
+        }
+        if shared_ring::has_ring_size(&metadata) && File::open(path).is_ok_and(|it| is_ring(&it)) {
+            let ring = RingReader::open(path).map_err(Error::io(&name))?;
+            // Room is freed by counting bytes, which a layer would change.
+            return Ok(Self {
+                is_peeled: true,
+                ..Self::new(&name, Origin::Stream(Stream::of_ring(ring)), None)
+            });
         }
         let origin = Origin::File {
             handle: Handle::Path(path.into()),
@@ -224,8 +233,20 @@ impl Input {
                 })
             }),
         };
-        head.map_err(Error::io(&self.name))
+        let head = head.map_err(Error::io(&self.name))?;
+        if shared_ring::starts_ring(&head.bytes) {
+            return Err(Error::Input(format!(
+                "{}: the ring is corrupt, since the file has the wrong size; or it was not named by its path",
+                self.name
+            )));
+        }
+        Ok(head)
     }
+}
+
+fn is_ring(file: &File) -> bool {
+    let mut head = [0; 8];
+    file.read_exact_at(&mut head, 0).is_ok() && shared_ring::starts_ring(&head)
 }
 
 /// Files such as those of `/proc` say that they are empty, and must be read to find out.

@@ -7,6 +7,7 @@
 mod adapt;
 mod chunk;
 mod framer;
+mod inlet;
 mod input;
 mod listing;
 mod reader;
@@ -14,14 +15,18 @@ mod ring;
 mod rotation;
 mod sample;
 mod sections;
+mod shared_ring;
 mod stream;
 #[cfg(test)]
 mod tests;
 
 pub use chunk::{Chunk, FileInfo};
 pub use framer::{Framed, Framer, LONGEST_RECORD};
+pub use inlet::Inlet;
 pub use input::Input;
 pub use reader::{Block, Next, Reader};
 pub use ring::{Ring, Slot};
 pub use sample::{Sample, search};
+pub(crate) use shared_ring::POLL as RING_POLL;
+pub use shared_ring::{Receipt, RingWriter};
 pub(crate) use stream::wait_readable;

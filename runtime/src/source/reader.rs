@@ -12,7 +12,7 @@ use weir_ir::Source;
 use super::input::{Origin, read_fully_at};
 use super::sections::Sections;
 use super::stream::Stream;
-use super::{FileInfo, Input, Slot, rotation};
+use super::{FileInfo, Inlet, Input, Receipt, Slot, rotation};
 use crate::{Error, Result};
 
 /// While one compressed file is read, so many of those after it are inflated too.
@@ -21,6 +21,8 @@ const FILES_AHEAD: usize = 3;
 pub struct Reader {
     source: Source,
     waiting: VecDeque<Input>,
+    /// What a host pushes, until its format is settled.
+    inlet: Option<Inlet>,
     current: Option<Open>,
     blocks: u64,
 }
@@ -29,6 +31,8 @@ struct Open {
     info: Arc<FileInfo>,
     rest: Rest,
     begun: bool,
+    /// Where the last block ended, in a shared ring.
+    receipt: Option<Receipt>,
 }
 
 enum Rest {
@@ -53,6 +57,8 @@ pub struct Block {
     pub ends_file: bool,
     /// Why the file ends here, if it is a damaged archive. All its whole lines have been given.
     pub fault: Option<String>,
+    /// Where it ends, in a shared ring.
+    pub receipt: Option<Receipt>,
     len: usize,
     /// Where to fetch it, if it is not in its slot yet.
     unread: Option<(Arc<File>, u64)>,
@@ -65,8 +71,16 @@ impl Reader {
         Self {
             source: source.clone(),
             waiting: inputs.into(),
+            inlet: None,
             current: None,
             blocks: 0,
+        }
+    }
+
+    pub fn of_inlet(source: &Source, inlet: Inlet) -> Self {
+        Self {
+            inlet: Some(inlet),
+            ..Self::new(source, Vec::new())
         }
     }
 
@@ -76,7 +90,8 @@ impl Reader {
             self.current = self.open_next()?;
         }
         let Some(open) = &mut self.current else {
-            return Ok(Next::End);
+            let is_dry = self.inlet.as_ref().is_some_and(|inlet| !inlet.has_ended());
+            return Ok(if is_dry { Next::Idle(None) } else { Next::End });
         };
         let (len, unread, ends_file, stream) = match &mut open.rest {
             Rest::File(file, range) => {
@@ -104,12 +119,14 @@ impl Reader {
             return Ok(Next::Idle(stream.and_then(|it| it.descriptor.clone())));
         }
         let starts_file = !std::mem::replace(&mut open.begun, true);
+        open.receipt.iter_mut().for_each(|it| it.advance(len));
         let block = Block {
             number: self.blocks,
             file: open.info.clone(),
             starts_file,
             ends_file,
             fault: stream.filter(|_| ends_file).and_then(|it| it.fault.take()),
+            receipt: open.receipt.clone(),
             len,
             unread,
         };
@@ -121,6 +138,13 @@ impl Reader {
     }
 
     fn open_next(&mut self) -> Result<Option<Open>> {
+        if let Some(inlet) = &self.inlet
+            && let Some(info) = inlet.open(&self.source)?
+            && let Some(inlet) = self.inlet.take()
+        {
+            let stream = Stream::new(Box::new(inlet), None);
+            return Open::new(Origin::Stream(stream), info).map(Some);
+        }
         let Some(mut input) = self.waiting.pop_front() else {
             return Ok(None);
         };
@@ -131,13 +155,26 @@ impl Reader {
                 file.peel(&self.source)?;
             }
         }
-        let info = Arc::new(FileInfo::detect(&input, &head, &self.source)?);
-        let rest = Rest::new(input.origin, &info).map_err(Error::io(info.name()))?;
-        Ok(Some(Open {
-            info,
-            rest,
+        let info = FileInfo::detect(&input, &head, &self.source)?;
+        Open::new(input.origin, info).map(Some)
+    }
+}
+
+impl Open {
+    fn new(origin: Origin, info: FileInfo) -> Result<Self> {
+        let mut receipt = match &origin {
+            Origin::Stream(stream) => stream.ring_start.clone(),
+            Origin::File { .. } => None,
+        };
+        receipt
+            .iter_mut()
+            .for_each(|it| it.advance(info.skipped_bytes));
+        Ok(Self {
+            rest: Rest::new(origin, &info).map_err(Error::io(info.name()))?,
+            info: Arc::new(info),
             begun: false,
-        }))
+            receipt,
+        })
     }
 }
 

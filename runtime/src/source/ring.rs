@@ -31,7 +31,8 @@ pub struct Slot<'a> {
 
 impl Ring {
     pub fn new(slots: usize, block_bytes: usize) -> Result<Self> {
-        let page = rustix::param::page_size();
+        // SAFETY: it only reads a setting. rustix would look at the vDSO, which valgrind unmaps.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         let stride = Self::slot_bytes(block_bytes).next_multiple_of(page) + page;
         let failed = || Error::io("the ring buffer");
         let map = MmapRaw::from(MmapMut::map_anon(slots * stride).map_err(failed())?);

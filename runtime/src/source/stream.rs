@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::adapt::{self, Bytes, Peeler};
+use super::shared_ring::{POLL, Receipt, RingReader};
 
 /// How much of an input its format and columns are settled from.
 pub(super) const HEAD_BYTES: usize = 256 << 10;
@@ -29,6 +30,8 @@ pub(super) struct Stream {
     is_peeled: bool,
     /// Why it ended early, if a layer could not go on.
     pub fault: Option<String>,
+    /// The place of its first byte, if it is a shared ring.
+    pub ring_start: Option<Receipt>,
 }
 
 /// An input's first bytes.
@@ -49,6 +52,14 @@ impl Stream {
             ended: false,
             is_peeled: false,
             fault: None,
+            ring_start: None,
+        }
+    }
+
+    pub fn of_ring(ring: RingReader) -> Self {
+        Self {
+            ring_start: Some(ring.start()),
+            ..Self::new(Box::new(ring), None)
         }
     }
 
@@ -123,6 +134,10 @@ impl Stream {
         match &self.descriptor {
             Some(descriptor) => {
                 wait_readable(&mut [PollFd::new(descriptor, PollFlags::IN)], timeout)
+            }
+            None if self.ring_start.is_some() && timeout != Some(Duration::ZERO) => {
+                std::thread::sleep(POLL);
+                Ok(true)
             }
             None => Ok(true),
         }

@@ -1,6 +1,7 @@
 //! One SQL value, as Rust sees it.
 
 mod cell;
+mod convert;
 pub mod exact;
 pub mod json;
 pub mod number;
