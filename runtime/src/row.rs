@@ -121,11 +121,6 @@ impl Batch {
         self.bytes.clear();
     }
 
-    /// Removes the rows before `offset`, where one must start or the batch end.
-    pub(crate) fn remove_before(&mut self, offset: usize) {
-        self.bytes.drain(..offset);
-    }
-
     #[inline]
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         let mut rest = self.bytes.as_slice();
@@ -330,12 +325,29 @@ pub struct RowBuilder<'a> {
 impl RowBuilder<'_> {
     #[inline]
     pub fn set(&mut self, column: usize, value: Value<'_>) {
-        assert!(column < self.columns);
         let cell = Cell::encode(value, |text| {
             let offset = self.bytes.len() - self.start;
             self.bytes.extend_from_slice(text.as_bytes());
             offset as u64
         });
+        self.put(column, cell);
+    }
+
+    /// The same from a cell of another row.
+    #[inline]
+    pub(crate) fn copy_cell(&mut self, column: usize, row: Row<'_>, from: usize) {
+        let mut cell = row.cell(from);
+        if cell.is_span() {
+            let text = &row.bytes[cell.bits as usize..][..cell.extra as usize];
+            cell.bits = (self.bytes.len() - self.start) as u64;
+            self.bytes.extend_from_slice(text);
+        }
+        self.put(column, cell);
+    }
+
+    #[inline]
+    fn put(&mut self, column: usize, cell: Cell) {
+        assert!(column < self.columns);
         let at = self.start + Header::SIZE + column * Cell::SIZE;
         self.bytes[at..at + Cell::SIZE].copy_from_slice(&cell.to_bytes());
     }

@@ -82,6 +82,10 @@ impl Block<'_, '_> {
         call: &ast::Call,
     ) -> Result<(AggregateCall, Guess)> {
         check_order(spelling.function(), call)?;
+        if let Some(base) = call.arguments.first().filter(|_| call.star) {
+            let message = "`.*` here is only for COUNT of a pattern's variable";
+            return Err(Diagnostic::new(message, base.span).with_help("name a column"));
+        }
         // `PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY x)` is `PERCENTILE_CONT(x, 0.5)`.
         let arguments = self.exprs(
             call.within_group

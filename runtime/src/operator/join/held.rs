@@ -4,11 +4,15 @@
 //! each bucket chains its rows from the newest back, and a chain ends at a number that has left.
 
 use std::collections::VecDeque;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+
 use super::pair::Keys;
+use crate::group::prefetch;
 use crate::operator::backlog::stored;
-use crate::row::{Batch, Row};
+use crate::row::{Batch, Header, Row};
 use crate::value::Value;
 
 /// How many bytes of rows came before a row on its port. It orders rows as they arrived.
@@ -28,6 +32,15 @@ impl Shelf {
         batch.row_at((place - start) as usize)
     }
 
+    /// The same, for a row that is not read at once. Its first cells are on their way by then.
+    #[inline]
+    pub fn fetch(&self, place: Place) -> Row<'_> {
+        let row = self.row(place);
+        let (_, words, _) = bytemuck::pod_align_to::<u8, u64>(row.onward(Header::SIZE));
+        words.iter().step_by(8).take(2).for_each(prefetch);
+        row
+    }
+
     pub fn batches(&self) -> usize {
         self.0.len()
     }
@@ -35,6 +48,7 @@ impl Shelf {
 
 /// All that most joins need of a row until they build the result.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub struct Entry {
     pub time: i64,
     pub place: Place,
@@ -43,41 +57,29 @@ pub struct Entry {
     older: Number,
 }
 
-/// A digest of a row's keys.
+/// A digest of a row's keys: the key itself if it is a lone integer that fits, or else the hash.
+/// The top bit tells which.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Key {
-    bits: u64,
-    hash: u32,
-    form: Form,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    /// The bits are the key itself: a lone integer, or zero if the join has no keys.
-    Whole,
-    /// The bits are the hash.
-    Hashed,
-    Null,
-}
+pub struct Key(u64);
 
 impl Key {
+    const HASHED: u64 = 1 << 63;
+    const NULL: Self = Self(u64::MAX);
+
     #[inline]
     pub fn of(row: Row<'_>, keys: Keys) -> Self {
-        let hash = row.cell(0).bits;
-        let (form, bits) = match keys.0 {
-            0 => (Form::Whole, 0),
-            1 if let Value::Integer(key) = row.get(1) => (Form::Whole, key as u64),
-            _ if keys.can_match(row) => (Form::Hashed, hash),
-            _ => (Form::Null, 0),
-        };
-        let hash = (hash >> 32) as u32 ^ hash as u32;
-        Self { bits, hash, form }
+        match keys.0 {
+            0 => Self(0),
+            1 if let Value::Integer(key @ 0..) = row.get(1) => Self(key as u64),
+            _ if keys.can_match(row) => Self(Self::HASHED | row.cell(0).bits >> 2),
+            _ => Self::NULL,
+        }
     }
 
     /// Whether rows with this digest are sure to have equal keys.
     #[inline]
     pub fn is_whole(self) -> bool {
-        self.form == Form::Whole
+        self.0 < Self::HASHED
     }
 }
 
@@ -93,6 +95,7 @@ pub struct Held {
     next_place: Place,
     /// The newest row of each bucket. The length is a power of two.
     buckets: Vec<Number>,
+    hasher: RandomState,
     /// The rows before this have had their turn to be indexed.
     indexed: Number,
     batch_bytes: usize,
@@ -101,11 +104,7 @@ pub struct Held {
 const VACANT: Entry = Entry {
     time: 0,
     place: 0,
-    key: Key {
-        bits: 0,
-        hash: 0,
-        form: Form::Null,
-    },
+    key: Key::NULL,
     older: 0,
 };
 
@@ -120,6 +119,7 @@ impl Held {
             end: 1,
             next_place: 0,
             buckets: vec![0; 16],
+            hasher: RandomState::default(),
             indexed: 1,
             batch_bytes: 0,
         }
@@ -180,10 +180,12 @@ impl Held {
         self.matched[self.slot(number)]
     }
 
+    /// Notes that a row has matched, and returns its place.
     #[inline]
-    pub fn set_matched(&mut self, number: Number) {
+    pub fn mark_matched(&mut self, number: Number) -> Place {
         let slot = self.slot(number);
         self.matched[slot] = true;
+        self.entries[slot].place
     }
 
     /// Lets the rows before `end` be found by key.
@@ -193,13 +195,11 @@ impl Held {
             self.buckets = vec![0; wanted.next_power_of_two()];
             self.indexed = self.first;
         }
-        let mask = self.buckets.len() - 1;
         for number in self.indexed.max(self.first)..end {
-            let slot = self.slot(number);
-            let entry = &mut self.entries[slot];
-            if entry.key.form != Form::Null {
-                let bucket = &mut self.buckets[entry.key.hash as usize & mask];
-                entry.older = std::mem::replace(bucket, number);
+            let (slot, key) = (self.slot(number), self.entry(number).key);
+            if key != Key::NULL {
+                let bucket = self.bucket_of(key);
+                self.entries[slot].older = std::mem::replace(&mut self.buckets[bucket], number);
             }
         }
         self.indexed = end;
@@ -214,7 +214,20 @@ impl Held {
     /// The newest row that may have `key`. Continue with [`Self::next_with`].
     #[inline]
     pub fn bucket(&self, key: Key) -> Number {
-        self.buckets[key.hash as usize & (self.buckets.len() - 1)]
+        self.buckets[self.bucket_of(key)]
+    }
+
+    #[inline]
+    fn bucket_of(&self, key: Key) -> usize {
+        self.hasher.hash_one(key.0) as usize & (self.buckets.len() - 1)
+    }
+
+    /// Starts to fetch what looking these keys up will read, so that the waits overlap.
+    #[inline]
+    pub fn prefetch(&self, keys: impl Iterator<Item = Key> + Clone) {
+        keys.clone()
+            .for_each(|key| prefetch(&self.buckets[self.bucket_of(key)]));
+        keys.for_each(|key| prefetch(&self.entry(self.bucket(key)).older));
     }
 
     /// The next row back along `chain` that has this digest.

@@ -55,7 +55,7 @@ impl Ordinary {
                 None => output.push(out, header, [Some(left), None]),
             });
             while let Some(number) = self.matches.pop() {
-                self.right.set_matched(number);
+                self.right.mark_matched(number);
                 output.push(out, header, [Some(left), Some(self.right.row(number))]);
             }
             self.promise.note(header.time);

@@ -143,10 +143,16 @@ impl Output {
     /// Appends the row made of `halves`, with NULLs for one that is absent.
     #[inline]
     pub fn push(&self, out: &mut Batch, header: Header, halves: [Option<Row<'_>>; 2]) {
-        let value = |origin: &Origin| match *origin {
-            Origin::Cell(port, cell) => halves[port].map_or(Value::Null, |row| row.get(cell)),
-            Origin::Time => Value::Timestamp(header.time),
-        };
-        out.push_values(header, self.0.iter().map(value));
+        let mut row = out.build(self.0.len());
+        for (column, origin) in self.0.iter().enumerate() {
+            match *origin {
+                Origin::Cell(port, cell) if let Some(half) = halves[port] => {
+                    row.copy_cell(column, half, cell)
+                }
+                Origin::Cell(..) => {}
+                Origin::Time => row.set(column, Value::Timestamp(header.time)),
+            }
+        }
+        row.finish(header);
     }
 }

@@ -24,6 +24,9 @@ const BATCH_ROWS: usize = 8192;
 /// The most rows of a side that a round takes, ties aside.
 const LONGEST_STRIDE: u64 = 256;
 
+/// The halves of so many rows are asked of memory before the first is read.
+const FETCHED_TOGETHER: usize = 32;
+
 /// Stands for the half that a row of the result lacks. It sorts last.
 const ABSENT: Place = Place::MAX;
 
@@ -155,6 +158,10 @@ impl Within {
     fn meet<const PORT: usize>(&mut self, due: Range<Number>) {
         self.sides[PORT].waiting = due.end;
         if self.sides[1 - PORT].held.has_indexed() {
+            let own = &self.sides[PORT].held;
+            self.sides[1 - PORT]
+                .held
+                .prefetch(due.clone().map(|number| own.entry(number).key));
             due.for_each(|number| self.meet_one::<PORT>(number));
         }
     }
@@ -171,10 +178,11 @@ impl Within {
                     break;
                 }
             } else if let Some(time) = self.match_time(numbers) {
-                let places = [LEFT, RIGHT].map(|port| {
-                    self.sides[port].held.set_matched(numbers[port]);
-                    self.sides[port].held.entry(numbers[port]).place
-                });
+                let [left, right] = &mut self.sides;
+                let places = [
+                    left.held.mark_matched(numbers[LEFT]),
+                    right.held.mark_matched(numbers[RIGHT]),
+                ];
                 self.found.push(Found { time, places });
             }
         }
@@ -196,7 +204,7 @@ impl Within {
         let Some(time) = self.match_time(numbers) else {
             return false;
         };
-        self.sides[LEFT].held.set_matched(numbers[LEFT]);
+        self.sides[LEFT].held.mark_matched(numbers[LEFT]);
         if !self.pairing.stands_alone(LEFT, true) {
             return port == LEFT;
         }
@@ -215,7 +223,7 @@ impl Within {
     }
 
     /// When two rows with the same digest match, if they do. For a late row that is now.
-    #[inline]
+    #[inline(always)]
     fn match_time(&mut self, [l, r]: [Number; 2]) -> Option<i64> {
         let [left, right] = &self.sides;
         let starts = (left.start(l), right.start(r));
@@ -268,16 +276,23 @@ impl Within {
 }
 
 fn build(found: &[Found], shelves: [&Shelf; 2], output: &Output, first: Position) -> Batch {
-    let mut rows = Batch::default();
-    for (&Found { time, places }, position) in found.iter().zip(first..) {
-        let half = |port: usize| (places[port] != ABSENT).then(|| shelves[port].row(places[port]));
-        output.push(
-            &mut rows,
-            Header::new(time, position),
-            [half(LEFT), half(RIGHT)],
-        );
-        if position == first {
-            rows.reserve((rows.size() + 8).min(256) * found.len());
+    let (mut rows, mut halves) = (Batch::default(), Vec::new());
+    for (group, first) in found
+        .chunks(FETCHED_TOGETHER)
+        .zip((first..).step_by(FETCHED_TOGETHER))
+    {
+        halves.extend(group.iter().map(|found| {
+            let half = |port: usize| {
+                (found.places[port] != ABSENT).then(|| shelves[port].fetch(found.places[port]))
+            };
+            [half(LEFT), half(RIGHT)]
+        }));
+        let is_first_group = rows.is_empty();
+        for ((found, halves), position) in group.iter().zip(halves.drain(..)).zip(first..) {
+            output.push(&mut rows, Header::new(found.time, position), halves);
+        }
+        if is_first_group {
+            rows.reserve((rows.size() / group.len() + 8).min(256) * (found.len() - group.len()));
         }
     }
     rows

@@ -76,7 +76,7 @@ impl History {
         self.entries
             .iter_mut()
             .for_each(|entry| entry.offset -= bytes);
-        self.rows.remove_before(bytes);
+        self.rows.drop_front(bytes);
     }
 
     pub fn bytes(&self) -> usize {

@@ -26,8 +26,9 @@ use crate::memory::Charge;
 use crate::row::Batch;
 use search::{Search, Searcher};
 
-/// How many searches of finished partitions are kept for their memory.
+/// How many searches of finished partitions are kept for their memory, and how large each may be.
 const SPARES: usize = 64;
+const SPARE_BYTES: usize = 16 << 10;
 
 pub fn build(pattern: &RowPattern, workshop: &Workshop<'_>) -> Result<Box<dyn Operator>> {
     Ok(Box::new(Matcher {
@@ -159,7 +160,7 @@ impl Matcher {
         if partition.search.is_idle() && !self.remembers {
             partition.alarm = None;
             let spare = self.partitions.remove(visit.partition);
-            if self.spares.len() < SPARES {
+            if self.spares.len() < SPARES && spare.search.bytes() < SPARE_BYTES {
                 self.spares.push(spare);
             }
             return Ok(());
