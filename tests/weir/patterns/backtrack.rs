@@ -99,6 +99,10 @@ impl Attempt<'_> {
         }
     }
 
+    #[allow(
+        clippy::if_same_then_else,
+        reason = "the order of the tries is the point"
+    )]
     fn repeats(
         &self,
         pattern: &Pattern,

@@ -57,6 +57,10 @@ struct Matcher {
     searcher: Searcher,
     /// A partition is kept even while no match is under way in it.
     remembers: bool,
+    #[allow(
+        clippy::vec_box,
+        reason = "they move in and out of the map for most rows"
+    )]
     spares: Vec<Box<Partition>>,
     /// Those that are no longer their partition's are ignored.
     alarms: BinaryHeap<Reverse<(Alarm, KeyId)>>,
