@@ -12,6 +12,7 @@ mod model;
 mod native;
 mod patterns;
 mod program;
+mod streams;
 
 /// The seeds of a property test: `usual` of them, or as many as `SEEDS` asks for.
 fn seeds(usual: u64) -> std::ops::Range<u64> {

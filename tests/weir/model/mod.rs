@@ -2,7 +2,7 @@
 
 mod aggregate;
 mod expression;
-mod table;
+pub mod table;
 
 use std::collections::BTreeMap;
 

@@ -54,7 +54,7 @@ impl Datum {
         }
     }
 
-    fn of(value: Value<'_>) -> Self {
+    pub fn of(value: Value<'_>) -> Self {
         match value {
             Value::Null => Self::Null,
             Value::Boolean(value) => Self::Truth(value),
@@ -63,7 +63,7 @@ impl Datum {
         }
     }
 
-    fn json(&self) -> String {
+    pub fn json(&self) -> String {
         match self {
             Self::Null => "null".into(),
             Self::Truth(value) => value.to_string(),
