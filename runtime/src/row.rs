@@ -89,6 +89,14 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// The row that starts `offset` bytes after this one does, where one must.
+    #[inline]
+    pub(crate) fn later(self, offset: usize) -> Self {
+        Self {
+            bytes: &self.bytes[offset..],
+        }
+    }
+
     /// From an offset in the row to the end of the batch, for wide loads.
     #[inline]
     pub(crate) fn onward(self, offset: usize) -> &'a [u8] {

@@ -1,9 +1,8 @@
 //! Where a changing stream begins: each row is numbered, and becomes a transaction.
 
-use std::collections::VecDeque;
-
 use super::Feed;
 use crate::Result;
+use crate::operator::promise::Promise;
 use crate::operator::{END, Operator, Pulled, Rows};
 use crate::row::{Batch, Header};
 use crate::value::Value;
@@ -12,11 +11,11 @@ pub struct Begin {
     width: usize,
     is_timed: bool,
     batches: Vec<Batch>,
-    /// That of the last row. On live input an earlier row counts as arriving then.
-    time: i64,
     count: u64,
-    /// Those not yet given: the latest, and [`END`] after it.
-    watermarks: VecDeque<i64>,
+    watermark: i64,
+    promise: Promise,
+    /// That of the last row or watermark given. On live input an earlier row counts as arriving then.
+    time: i64,
 }
 
 impl Begin {
@@ -27,7 +26,8 @@ impl Begin {
             batches: Vec::new(),
             time: i64::MIN,
             count: 0,
-            watermarks: VecDeque::new(),
+            watermark: i64::MIN,
+            promise: Promise::default(),
         }
     }
 }
@@ -40,9 +40,8 @@ impl Operator for Begin {
 
     fn advance(&mut self, _: usize, watermark: i64) -> Result<()> {
         if watermark == END || self.is_timed {
-            self.watermarks
-                .pop_back_if(|last| *last == END || watermark != END);
-            self.watermarks.push_back(watermark);
+            self.watermark = watermark;
+            self.promise.note(watermark);
         }
         Ok(())
     }
@@ -67,13 +66,11 @@ impl Operator for Begin {
             }
             Ok(out)
         };
-        let watermark = self.watermarks.pop_front();
-        self.time = self.time.max(watermark.unwrap_or(i64::MIN));
-        Ok(Pulled {
+        self.time = self.time.max(self.watermark);
+        let pulled = Pulled {
             rows: Rows::Deferred(Box::new(number)),
-            watermark,
-            more: !self.watermarks.is_empty(),
             ..Pulled::default()
-        })
+        };
+        Ok(self.promise.make(self.watermark, pulled))
     }
 }

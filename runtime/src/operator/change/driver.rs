@@ -2,13 +2,13 @@
 //!
 //! Rows move the clock as watermarks do, so the order is the same whenever the watermarks come.
 
-use std::collections::VecDeque;
-
 use super::timers::Due;
-use super::transaction::{Cutter, Transaction};
+use super::transaction::{Netter, Transaction};
 use super::writer::Writer;
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::backlog::Backlog;
+use crate::operator::promise::Promise;
 use crate::operator::{END, Operator, Pulled, Rows, Workshop};
 use crate::row::Batch;
 
@@ -35,33 +35,29 @@ pub trait Rule: Send {
 
 pub struct Driver<R> {
     rule: R,
-    inbox: VecDeque<Arrival>,
-    cutter: Cutter,
-    /// The latest time of a row or a watermark that has been reached. The end of input is neither.
+    backlog: Backlog,
+    /// The last watermark before [`END`].
+    watermark: i64,
+    netter: Netter,
+    /// The latest time of a row or a watermark that has been reached.
     clock: i64,
-    /// The last watermark given.
-    announced: i64,
     is_finished: bool,
     out: Writer,
+    promise: Promise,
     charge: Charge,
-}
-
-enum Arrival {
-    /// With the offset of the first row not yet applied.
-    Rows(Batch, usize),
-    Watermark(i64),
 }
 
 impl<R: Rule> Driver<R> {
     pub fn new(rule: R, workshop: &Workshop<'_>) -> Self {
         Self {
             rule,
-            inbox: VecDeque::new(),
-            cutter: Cutter::new(workshop.spec.ports[0].columns.len()),
+            backlog: Backlog::default(),
+            watermark: i64::MIN,
+            netter: Netter::new(workshop.spec.ports[0].columns.len()),
             clock: i64::MIN,
-            announced: i64::MIN,
             is_finished: false,
             out: Writer::default(),
+            promise: Promise::default(),
             charge: Charge::new(workshop.meter),
         }
     }
@@ -69,82 +65,60 @@ impl<R: Rule> Driver<R> {
     /// Does the next thing, and returns whether there was one.
     #[inline]
     fn step(&mut self) -> bool {
+        let next = self.backlog.peek();
+        let time = next.map_or(self.watermark, |row| row.header().time);
+        self.clock = self.clock.max(time);
         if let Some(due) = self.rule.next_due().filter(|due| due.has_come(self.clock)) {
             self.out.begin(due.time);
             self.rule.expire(&mut self.out);
-            return true;
+        } else if let Some(first) = next {
+            self.out.begin(self.clock);
+            let (transaction, rows) = self.netter.net(first, self.backlog.transaction());
+            self.rule.apply(transaction, &mut self.out);
+            (0..rows).for_each(|_| self.backlog.pop());
+        } else if self.backlog.watermark == END && !self.is_finished {
+            // With no row there has been no clock.
+            self.out.begin(if self.clock == i64::MIN {
+                0
+            } else {
+                self.clock
+            });
+            self.is_finished = self.rule.finish(&mut self.out);
+        } else {
+            return false;
         }
-        match self.inbox.front_mut() {
-            None => return false,
-            Some(Arrival::Rows(rows, offset)) if *offset < rows.size() => {
-                let time = rows.row_at(*offset).header().time;
-                if time > self.clock {
-                    self.clock = time;
-                } else {
-                    self.out.begin(self.clock);
-                    self.rule
-                        .apply(self.cutter.cut(rows, offset), &mut self.out);
-                }
-                return true;
-            }
-            Some(Arrival::Rows(..)) => {}
-            Some(Arrival::Watermark(END)) => {
-                // With no row there has been no clock.
-                self.out.begin(if self.clock == i64::MIN {
-                    0
-                } else {
-                    self.clock
-                });
-                self.is_finished = self.is_finished || self.rule.finish(&mut self.out);
-                if !self.is_finished {
-                    return true;
-                }
-            }
-            Some(Arrival::Watermark(time)) => self.clock = self.clock.max(*time),
-        }
-        self.inbox.pop_front();
         true
-    }
-
-    /// The time at which the clock stopped is given before [`END`], as it fires the timers behind.
-    fn watermark(&self) -> i64 {
-        let stopped = self.clock.max(self.out.now());
-        match self.rule.next_due() {
-            _ if self.is_finished && self.announced >= stopped => END,
-            _ if self.is_finished => stopped,
-            Some(due) => self.clock.min(due.time),
-            None => self.clock,
-        }
     }
 }
 
 impl<R: Rule> Operator for Driver<R> {
-    fn push(&mut self, _: usize, mut rows: Batch) -> Result<()> {
-        rows.pad();
-        self.inbox.push_back(Arrival::Rows(rows, 0));
+    fn push(&mut self, _: usize, rows: Batch) -> Result<()> {
+        self.backlog.push(rows);
         Ok(())
     }
 
     fn advance(&mut self, _: usize, watermark: i64) -> Result<()> {
-        self.inbox.push_back(Arrival::Watermark(watermark));
+        self.backlog.watermark = watermark;
+        if watermark != END {
+            self.watermark = watermark;
+        }
         Ok(())
     }
 
     fn pull(&mut self) -> Result<Pulled> {
         while !self.out.is_full() && self.step() {}
-        let waiting = self.inbox.iter().map(|arrival| match arrival {
-            Arrival::Rows(rows, _) => rows.size(),
-            Arrival::Watermark(_) => 0,
-        });
-        self.charge
-            .set(self.rule.settle()? + waiting.sum::<usize>());
-        let watermark = self.watermark();
-        let is_news = std::mem::replace(&mut self.announced, watermark) < watermark;
-        Ok(Pulled {
-            more: self.out.is_full() || (self.is_finished && watermark != END),
+        self.charge.set(self.rule.settle()? + self.backlog.bytes());
+        self.promise.note(self.clock.max(self.out.now()));
+        let watermark = match self.rule.next_due() {
+            _ if self.is_finished => END,
+            Some(due) => self.clock.min(due.time),
+            None => self.clock,
+        };
+        let pulled = Pulled {
+            more: self.out.is_full(),
             rows: Rows::Ready(self.out.take()),
-            watermark: is_news.then_some(watermark),
             ..Pulled::default()
-        })
+        };
+        Ok(self.promise.make(watermark, pulled))
     }
 }

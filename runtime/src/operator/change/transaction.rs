@@ -1,4 +1,4 @@
-//! Cuts a batch into transactions, each in the one form that rules have to know.
+//! Puts each transaction in the one form that rules have to know.
 
 use std::ops::Range;
 
@@ -9,8 +9,8 @@ use crate::row::{Batch, Row};
 /// Removals of rows that were there before it, and then additions of rows that are there after it.
 #[derive(Clone, Copy)]
 pub struct Transaction<'a> {
-    rows: &'a Batch,
-    start: usize,
+    /// The offsets count from here.
+    first: Row<'a>,
     first_addition: usize,
     end: usize,
 }
@@ -18,25 +18,26 @@ pub struct Transaction<'a> {
 impl<'a> Transaction<'a> {
     #[inline]
     pub fn removals(self) -> impl Iterator<Item = Row<'a>> {
-        rows_in(self.rows, self.start..self.first_addition)
+        rows_in(self.first, 0..self.first_addition)
     }
 
     #[inline]
     pub fn additions(self) -> impl Iterator<Item = Row<'a>> {
-        rows_in(self.rows, self.first_addition..self.end)
+        rows_in(self.first, self.first_addition..self.end)
     }
 }
 
 #[inline]
-fn rows_in(rows: &Batch, mut offsets: Range<usize>) -> impl Iterator<Item = Row<'_>> {
+fn rows_in(first: Row<'_>, mut offsets: Range<usize>) -> impl Iterator<Item = Row<'_>> {
     std::iter::from_fn(move || {
-        let row = (!offsets.is_empty()).then(|| rows.row_at(offsets.start))?;
+        let row = (!offsets.is_empty()).then(|| first.later(offsets.start))?;
         offsets.start += row.bytes().len();
         Some(row)
     })
 }
 
-pub struct Cutter {
+/// Reduces rows to their net effect.
+pub struct Netter {
     /// The last transaction that had to be rewritten.
     rewritten: Batch,
     /// Its additions, each with whether it has been taken back again.
@@ -44,7 +45,7 @@ pub struct Cutter {
     index: RowIndex,
 }
 
-impl Cutter {
+impl Netter {
     pub fn new(width: usize) -> Self {
         Self {
             rewritten: Batch::default(),
@@ -53,29 +54,32 @@ impl Cutter {
         }
     }
 
-    /// The transaction that starts at `offset`, which is moved past it.
+    /// The transaction of `rows`, which lie end to end from `first`, and how many they are.
     #[inline]
-    pub fn cut<'a>(&'a mut self, rows: &'a Batch, offset: &mut usize) -> Transaction<'a> {
-        let start = *offset;
-        let position = rows.row_at(start).header().position;
-        let (mut first_addition, mut is_in_form) = (start, true);
-        let headers = rows_in(rows, start..rows.size()).map(Row::header);
-        for header in headers.take_while(|header| header.position == position) {
+    pub fn net<'a>(
+        &'a mut self,
+        first: Row<'a>,
+        rows: impl Iterator<Item = Row<'a>>,
+    ) -> (Transaction<'a>, usize) {
+        let (mut first_addition, mut end, mut count, mut is_in_form) = (0, 0, 0, true);
+        for header in rows.map(Row::header) {
             if header.weight < 0 {
-                is_in_form &= first_addition == *offset;
+                is_in_form &= first_addition == end;
                 first_addition += header.size as usize;
             }
-            *offset += header.size as usize;
+            (end, count) = (end + header.size as usize, count + 1);
         }
         if !is_in_form {
-            return self.rewrite(rows_in(rows, start..*offset));
+            return (self.rewrite(rows_in(first, 0..end)), count);
         }
-        Transaction {
-            rows,
-            start,
-            first_addition,
-            end: *offset,
-        }
+        (
+            Transaction {
+                first,
+                first_addition,
+                end,
+            },
+            count,
+        )
     }
 
     /// Puts the removals first, and drops each row that came and went.
@@ -103,8 +107,7 @@ impl Cutter {
         }
         self.rewritten.pad();
         Transaction {
-            rows: &self.rewritten,
-            start: 0,
+            first: self.rewritten.row_at(0),
             first_addition,
             end: self.rewritten.size(),
         }
@@ -119,27 +122,28 @@ mod tests {
 
     /// Each character is a row, and a capital takes it back. Spaces end transactions.
     fn check(given: &str, expected: &str) {
-        let mut rows = Batch::default();
-        for (position, transaction) in (0..).zip(given.split(' ')) {
-            for letter in transaction.chars() {
+        let mut netter = Netter::new(1);
+        let net = |letters: &str| {
+            let mut rows = Batch::default();
+            for letter in letters.chars() {
                 let weight = if letter.is_uppercase() { -1 } else { 1 };
                 let header = Header {
                     weight,
-                    ..Header::new(0, position)
+                    ..Header::new(0, 0)
                 };
                 rows.push_values(header, [Value::Text(&letter.to_lowercase().to_string())]);
             }
-        }
-        let (mut cutter, mut offset, mut got) = (Cutter::new(1), 0, Vec::new());
-        while offset < rows.size() {
-            let transaction = cutter.cut(&rows, &mut offset);
+            let (transaction, _) = netter.net(rows.row_at(0), rows.rows());
             let removals = transaction
                 .removals()
                 .map(|row| row.get(0).to_string().to_uppercase());
             let additions = transaction.additions().map(|row| row.get(0).to_string());
-            got.push(String::from_iter(removals.chain(additions)));
-        }
-        assert_eq!(got.join(" "), expected);
+            String::from_iter(removals.chain(additions))
+        };
+        assert_eq!(
+            Vec::from_iter(given.split(' ').map(net)).join(" "),
+            expected
+        );
     }
 
     #[test]
