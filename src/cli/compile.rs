@@ -55,8 +55,8 @@ impl Arguments {
             true => Err(destination.refusal("an input")),
             false => Ok(()),
         };
-        let script = self.query.file.clone().map(Destination::Path);
-        check(script.is_some_and(|script| script.collides_with(&destination)))?;
+        let mut scripts = self.query.file.iter().chain(&self.query.schema);
+        check(scripts.any(|path| Destination::Path(path.clone()).collides_with(&destination)))?;
         let existing = destination.existing_file();
         let spare = |input: &Input| check(existing.as_ref().is_some_and(|it| input.is_file(it)));
         let cpu = match self.target_cpu {
