@@ -87,6 +87,8 @@ pub struct Schema {
     pub implies_info: Option<Path>,
     /// Whether records can have keys that the sample lacked.
     pub open: bool,
+    /// Whether the records are arriving as they happen, so that this can be their time.
+    pub is_live: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -90,3 +90,14 @@ fn one_row_far_ahead_closes_nothing() {
         ("{\"m\":1,\"n\":3}\n{\"m\":7,\"n\":1}\n", Some(0))
     );
 }
+
+#[test]
+fn live_records_with_no_time_have_that_of_their_arrival() {
+    let (folder, sql) = (Folder::new(), "SELECT ROWTIME >= now() AS fresh FROM s");
+    let mut child = start_on_pipe(&folder, &[sql], "{\"n\":1}\n");
+    assert_eq!(
+        next_line(child.stdout.as_mut().unwrap()),
+        "{\"fresh\":true}\n"
+    );
+    assert!(child.wait().unwrap().success());
+}

@@ -69,6 +69,8 @@ functions! {
             "True, or else the row is rejected for `reason`.";
         KeyHash ["key_hash"] (x: Any) -> BigInt, { optional: 1, variadic: true, nulls: Nulls::Accept }
             "The hash of canonical keys, as tables use it. It is always emitted inline.";
+        Arrival ["arrival"] (file: Text) -> Timestamp,
+            "The wall clock. The argument only ties the call to its row.";
         ToBoolean ["to_boolean"] (x: Any) -> Boolean, "A cast.";
         ToBigInt ["to_bigint"] (x: Any) -> BigInt, "A cast.";
         ToDouble ["to_double"] (x: Any) -> Double, "A cast.";

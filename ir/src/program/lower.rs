@@ -243,7 +243,10 @@ impl Lowering {
             .map(|port| operation.input_clock(port).or(kept.filter(|_| port == 0)))
             .collect();
         let operator = self.add(operation, ports.clone(), output.clone());
-        for (port, ((open, shape), time)) in feeders.into_iter().zip(ports).zip(times).enumerate() {
+        for (port, ((mut open, shape), time)) in
+            feeders.into_iter().zip(ports).zip(times).enumerate()
+        {
+            let time = time.filter(|_| !self.prepare_before_reordering(&mut open, &shape.columns));
             self.close(
                 open,
                 End::Rows {
@@ -257,6 +260,42 @@ impl Lowering {
             clock,
             ..Open::new(Input::Operator(operator), output)
         }
+    }
+
+    /// If all that `open` does is compute columns behind a `Reorder`, has the pipeline before that
+    /// make rows of `columns` instead. They are then never copied again on the way to their port.
+    fn prepare_before_reordering(&mut self, open: &mut Open, columns: &[ColumnId]) -> bool {
+        let Input::Operator(id) = open.input else {
+            return false;
+        };
+        let is_reorder = matches!(
+            self.program.operator(id).operation,
+            Operation::Reorder { .. }
+        );
+        if !is_reorder || !open.steps.iter().all(|step| matches!(step, Step::Let(..))) {
+            return false;
+        }
+        let feeder = self.program.feeders_of(id)[0];
+        let (feeder, reorder) = (
+            &mut self.program.pipelines[feeder.0],
+            &mut self.program.operators[id.0],
+        );
+        let End::Rows {
+            columns: appended, ..
+        } = &mut feeder.end
+        else {
+            return false;
+        };
+        for shape in [
+            appended,
+            &mut reorder.ports[0].columns,
+            &mut reorder.output,
+            &mut open.columns,
+        ] {
+            *shape = columns.to_vec();
+        }
+        feeder.steps.append(&mut open.steps);
+        true
     }
 
     /// Has one input of an operator compute the operator's keys and arguments.

@@ -77,7 +77,7 @@ impl Now {
     pub fn read() -> Self {
         Self {
             instant: Instant::now(),
-            nanos: jiff::Timestamp::now().as_nanosecond() as i64,
+            nanos: crate::time::clock(),
         }
     }
 }

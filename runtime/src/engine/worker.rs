@@ -21,7 +21,7 @@ use crate::source::{Block, Chunk, Slot};
 use crate::{RejectedRecord, Result};
 
 /// Windows that hold this much are worth a second pass over the files, to close them early.
-const SCOUTING_BYTES: usize = 24 << 20;
+const SCOUTING_BYTES: usize = 40 << 20;
 
 /// A thread of the pool, or a host's own, at its desk.
 pub struct Worker<'w, 'a> {

@@ -156,6 +156,7 @@ pub fn from_votes(columns: Vec<(Path, Votes)>, open: bool) -> Schema {
         level,
         implies_info: is_serilog.then(|| vec!["@t".into()]),
         open,
+        is_live: false,
     }
 }
 

@@ -165,6 +165,7 @@ pub fn implementation(function: Function) -> Implementation {
         F::RegexReplace => regexp::replace_occurrence,
         F::RegexpSplit => regexp::split,
         F::RegexpEscape => regexp::escape,
+        F::Arrival => |_| Ok(Value::Timestamp(crate::time::clock())),
         F::Now => |call| Ok(Value::Timestamp(call.calendar.now())),
         F::DateTrunc => |call| time::truncate(call, Periods::start),
         F::TimeBucket => |call| time::bucket(call, Periods::start),

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use weir_ir::layout::Layout;
 use weir_ir::{Field, Schema, SchemaColumn, Source};
 
+use super::stream::HEAD_BYTES;
 use super::{FileInfo, Framer, Input, Next, Reader, Ring, rotation};
 use crate::Result;
 use crate::format::{lossy, merge_schemas};
@@ -20,6 +21,8 @@ const SAMPLED_KINDS: usize = 32;
 pub struct Sample {
     heads: Vec<(FileInfo, String)>,
     modified: Option<i64>,
+    /// A pipe paused before it had filled its head.
+    is_live: bool,
 }
 
 impl Sample {
@@ -30,13 +33,14 @@ impl Sample {
             .filter(|input| input.size() != Some(0))
             .collect();
         let stride = candidates.len().div_ceil(SAMPLED_INPUTS).max(1);
-        let (mut heads, mut kinds) = (Vec::new(), HashSet::new());
+        let (mut heads, mut kinds, mut is_live) = (Vec::new(), HashSet::new(), false);
         for (index, input) in candidates.into_iter().enumerate() {
             let is_new_kind = kinds.len() < SAMPLED_KINDS && kinds.insert(kind(input.name()));
             if !is_new_kind && index % stride != 0 {
                 continue;
             }
             let head = input.glimpse(source)?;
+            is_live |= input.size().is_none() && !head.complete && head.bytes.len() < HEAD_BYTES;
             let info = FileInfo::detect(input, &head, source)?;
             let records = &head.bytes[info.skipped_bytes..];
             let whole = if head.complete {
@@ -52,7 +56,11 @@ impl Sample {
                 heads.push((info, text));
             }
         }
-        Ok(Self { heads, modified })
+        Ok(Self {
+            heads,
+            modified,
+            is_live,
+        })
     }
 
     /// When the newest of the source's files last changed, in nanoseconds from the epoch.
@@ -83,7 +91,10 @@ impl Sample {
             .iter()
             .map(|(info, text)| info.format.survey(text, calendar))
             .collect();
-        merge_schemas(&schemas)
+        Schema {
+            is_live: self.is_live,
+            ..merge_schemas(&schemas)
+        }
     }
 
     /// The layout that a scan of `fields` would learn from the first input.

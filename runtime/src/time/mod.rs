@@ -172,7 +172,7 @@ impl Calendar {
     }
 }
 
-fn clock() -> i64 {
+pub(crate) fn clock() -> i64 {
     jiff::Timestamp::now().as_nanosecond() as i64
 }
 

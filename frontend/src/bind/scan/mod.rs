@@ -314,6 +314,11 @@ impl Binder<'_> {
         if let Some((index, _)) = timestamps.min_by_key(|(_, (name, _))| !is_usual(name)) {
             return self.declared_column(scan, index, span).map(Some);
         }
+        if schema.time.is_empty() && schema.is_live {
+            let file = self.field(scan, "_file", Field::File);
+            let arrival = Expr::new(Op::Call(Function::Arrival), [file], Type::Timestamp);
+            return Ok(Some(Typed::new(arrival, span)));
+        }
         let guess_of = |path: &Path| {
             schema
                 .columns

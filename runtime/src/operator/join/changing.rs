@@ -1,5 +1,8 @@
 //! Joins two tables that change. Each transaction of either becomes one of the result.
 
+use weir_ir::program::{Input, PipelineId, Program};
+use weir_ir::{Change, Operation};
+
 use super::bag::Bag;
 use super::pair::{Pairing, by_port};
 use super::{LEFT, RIGHT};
@@ -17,6 +20,8 @@ pub struct Changing {
     writer: Writer,
     /// The rows of the other port that have lost a match in this transaction.
     bereft: Vec<RowId>,
+    /// The right's rows can leave as time passes, and not only by being deleted.
+    right_expires: bool,
     /// A transaction does not wait to hear that the other port has no earlier one.
     is_hurried: bool,
     promise: Promise,
@@ -58,6 +63,20 @@ impl Writer {
     }
 }
 
+/// Whether the rows of `pipeline` have been through an operator with a timer.
+fn expires(program: &Program, pipeline: PipelineId) -> bool {
+    let Input::Operator(id) = program.pipeline(pipeline).input else {
+        return false;
+    };
+    matches!(
+        program.operator(id).operation,
+        Operation::Change(Change::Retain { .. } | Change::During { .. })
+    ) || program
+        .feeders_of(id)
+        .into_iter()
+        .any(|feeder| expires(program, feeder))
+}
+
 impl Changing {
     pub fn new(pairing: Pairing, workshop: &Workshop<'_>) -> Self {
         let bag = |port: usize| Bag::new(pairing.keys.0, workshop.spec.ports[port].columns.len());
@@ -70,13 +89,17 @@ impl Changing {
                 header: Header::new(i64::MIN, 0),
             },
             bereft: Vec::new(),
+            right_expires: expires(
+                workshop.program,
+                workshop.program.feeders_of(workshop.id)[RIGHT],
+            ),
             is_hurried: false,
             promise: Promise::default(),
             charge: Charge::new(workshop.meter),
         }
     }
 
-    /// The port whose transaction is next, if that is known. At one instant, rows leave before
+    /// The port whose transaction is next, if that is known. At one instant, rows expire before
     /// others arrive, and then the left goes first.
     fn turn(&self) -> Option<usize> {
         let times = (self.backlogs.each_ref()).map(|port| Some(port.peek()?.header().time));
@@ -84,7 +107,8 @@ impl Changing {
             |port: usize| (self.backlogs[port].transaction()).any(|row| row.header().weight > 0);
         let (port, time) = match times {
             [Some(left), Some(right)] => {
-                let right_leads = right < left || (right == left && !adds(RIGHT) && adds(LEFT));
+                let right_leads = right < left
+                    || (right == left && self.right_expires && !adds(RIGHT) && adds(LEFT));
                 return Some(if right_leads { RIGHT } else { LEFT });
             }
             [Some(time), None] => (LEFT, time),
