@@ -38,8 +38,13 @@ pub struct Listing {
 /// A processor to generate code for.
 pub struct Target {
     pub isa: OwnedTargetIsa,
+    /// The same, with a register allocator whose time is linear.
+    hasty_isa: OwnedTargetIsa,
     bridge: Vec<u8>,
 }
+
+/// The better allocator is quadratic in a function's size, and past this takes seconds.
+const MOST_CAREFUL_BLOCKS: usize = 8000;
 
 impl Target {
     pub fn new(cpu: Cpu) -> Result<Self> {
@@ -71,13 +76,26 @@ impl Target {
         if cpu == Cpu::Baseline && cfg!(target_arch = "x86_64") {
             isa.enable("x86-64-v2").map_err(internal)?;
         }
-        let isa = isa.finish(settings::Flags::new(flags));
-        let (isa, mut context) = (isa.map_err(internal)?, codegen::Context::new());
+        let finish = |flags| isa.finish(settings::Flags::new(flags)).map_err(internal);
+        let careful = finish(flags.clone())?;
+        flags
+            .set("regalloc_algorithm", "single_pass")
+            .map_err(internal)?;
+        let (isa, hasty_isa, mut context) = (careful, finish(flags)?, codegen::Context::new());
         asm::bridge(&mut context.func, &*isa);
         Ok(Self {
             bridge: assemble(&mut context, &*isa)?.code_buffer().to_vec(),
             isa,
+            hasty_isa,
         })
+    }
+
+    fn isa_for(&self, context: &codegen::Context) -> &dyn TargetIsa {
+        if context.func.dfg.num_blocks() > MOST_CAREFUL_BLOCKS {
+            &*self.hasty_isa
+        } else {
+            &*self.isa
+        }
     }
 
     /// The extensions that the code may use.
@@ -90,7 +108,8 @@ impl Target {
 
     pub fn compile(&self, program: &Program, request: Request<'_>) -> Result<MachineCode> {
         let (mut context, data) = self.translate(program, request);
-        let mut code = assemble(&mut context, &*self.isa)?.code_buffer().to_vec();
+        let isa = self.isa_for(&context);
+        let mut code = assemble(&mut context, isa)?.code_buffer().to_vec();
         let bridge = code.len().next_multiple_of(64);
         code.resize(bridge, 0);
         code.extend(&self.bridge);
@@ -100,7 +119,8 @@ impl Target {
     pub fn list(&self, program: &Program, request: Request<'_>) -> Result<Listing> {
         let (mut context, _) = self.translate(program, request);
         context.set_disasm(true);
-        let compiled = assemble(&mut context, &*self.isa)?;
+        let isa = self.isa_for(&context);
+        let compiled = assemble(&mut context, isa)?;
         let (assembly, bytes) = (
             compiled.vcode.clone().unwrap_or_default(),
             compiled.code_buffer().len(),

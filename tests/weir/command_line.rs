@@ -159,3 +159,12 @@ fn a_name_that_a_pipe_has_not_brought_is_a_warning_at_once() {
             .contains("no record of `t` had a column `levle`")
     );
 }
+
+#[test]
+fn a_condition_of_a_thousand_terms_is_answered() {
+    let terms: Vec<_> = (0..1000).map(|n| format!("n = {}", 3 * n)).collect();
+    let sql = format!("SELECT SUM(n) AS total FROM t WHERE {}", terms.join(" OR "));
+    let records = b"{\"n\":3}\n{\"n\":4}\n{\"n\":2997.0}\n{\"n\":\"30\"}\n{}\n";
+    let outcome = Folder::new().run(crate::program::WEIR, &[&sql], records);
+    assert_eq!(outcome.stdout, "{\"total\":3030.0}\n");
+}

@@ -61,15 +61,11 @@ impl Trial {
 
     /// Adds a table whose key is `k`, and returns its upserts and deletes in order of time.
     pub fn table(&mut self, name: &'static str) -> Vec<Event> {
-        self.table_with(name, true)
-    }
-
-    pub fn table_with(&mut self, name: &'static str, has_deletes: bool) -> Vec<Event> {
         self.declare(&format!("CREATE TABLE {name} ({COLUMNS}, PRIMARY KEY (k))"));
         let mut events = event::random(&mut self.rng);
         events.retain(|event| event.k.is_some());
         for event in &mut events {
-            event.is_delete = self.rng.u8(..8) == 0 && has_deletes;
+            event.is_delete = self.rng.u8(..8) == 0;
         }
         self.sources.push((name, events.clone()));
         event::in_order(&events)
