@@ -246,7 +246,8 @@ impl Lowering {
         for (port, ((mut open, shape), time)) in
             feeders.into_iter().zip(ports).zip(times).enumerate()
         {
-            let time = time.filter(|_| !self.prepare_before_reordering(&mut open, &shape.columns));
+            let time = time
+                .filter(|&time| !self.prepare_before_reordering(&mut open, &shape.columns, time));
             self.close(
                 open,
                 End::Rows {
@@ -262,16 +263,18 @@ impl Lowering {
         }
     }
 
-    /// If all that `open` does is compute columns behind a `Reorder`, has the pipeline before that
-    /// make rows of `columns` instead. They are then never copied again on the way to their port.
-    fn prepare_before_reordering(&mut self, open: &mut Open, columns: &[ColumnId]) -> bool {
+    /// If all that `open` does is compute columns behind a `Reorder` by `time`, has the pipeline
+    /// before that make rows of `columns` instead. They then reach their port with no more copies.
+    fn prepare_before_reordering(
+        &mut self,
+        open: &mut Open,
+        columns: &[ColumnId],
+        time: ColumnId,
+    ) -> bool {
         let Input::Operator(id) = open.input else {
             return false;
         };
-        let is_reorder = matches!(
-            self.program.operator(id).operation,
-            Operation::Reorder { .. }
-        );
+        let is_reorder = self.program.operator(id).operation == Operation::Reorder { time };
         if !is_reorder || !open.steps.iter().all(|step| matches!(step, Step::Let(..))) {
             return false;
         }
