@@ -21,7 +21,7 @@
 //!
 //! The library prints nothing, installs no signal handler, and starts no thread unless
 //! [`Options::threads`] asks for more than one. SQL can name files only after
-//! [`Builder::allow_files`].
+//! [`Builder::allow_files`], and load code only after [`Builder::allow_code`].
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -31,10 +31,12 @@ mod embed;
 #[cfg(feature = "cli")]
 mod native;
 mod run;
+mod udx;
 
 pub use compile::{Builder, Error};
 pub use embed::{CompiledQuery, Session};
 pub use run::{Change, Column, Consumers, Options, Output, Query, Report, Row, Sink};
+pub use udx::{Answer, Function};
 pub use weir_frontend::{Diagnostic, EmitMode, Span};
 pub use weir_ir::{Interval, Type};
 pub use weir_runtime::encode::OutputFormat;

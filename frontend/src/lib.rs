@@ -10,6 +10,6 @@ mod bind;
 mod diagnostic;
 mod syntax;
 
-pub use bind::{Bound, Catalog, EmitMode, Settings, bind};
+pub use bind::{Bound, Catalog, EmitMode, HostFunction, Settings, bind};
 pub use diagnostic::{Diagnostic, Span};
 pub use syntax::{parse, parse_expression};

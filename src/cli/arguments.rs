@@ -118,7 +118,7 @@ impl ReadArguments {
         options: Options,
         inputs: impl IntoIterator<Item = &'a String>,
     ) -> Result<Builder, RunError> {
-        let mut builder = builder.allow_files().options(Options {
+        let mut builder = builder.allow_files().allow_code().options(Options {
             format: self.format.clone(),
             timezone: self.timezone.clone(),
             time_format: self.time_format.clone(),

@@ -10,11 +10,12 @@ use weir_frontend::{Bound, Catalog, Diagnostic, EmitMode};
 use weir_ir::SourceId;
 use weir_runtime::engine::Settings;
 use weir_runtime::source::Input;
+use weir_runtime::udx::Registry;
 
 pub use error::Error;
 
-use crate::RunError;
 use crate::run::{Code, Inputs, Options, Query};
+use crate::{Function, RunError};
 use catalog::{Opened, Sources};
 use jit::Compiled;
 
@@ -29,6 +30,7 @@ pub struct Builder {
     pub(crate) inputs: Inputs,
     pub(crate) options: Options,
     pub(crate) plan_settings: weir_frontend::Settings,
+    pub(crate) functions: Registry,
 }
 
 impl Query {
@@ -39,6 +41,7 @@ impl Query {
             inputs: Inputs::default(),
             options: Options::default(),
             plan_settings: weir_frontend::Settings::default(),
+            functions: Registry::new(),
         }
     }
 }
@@ -73,6 +76,26 @@ impl Builder {
     /// Lets the SQL read any file that it names, as in `FROM 'logs/*.jsonl'`.
     pub fn allow_files(mut self) -> Self {
         self.inputs.allow_files = true;
+        self
+    }
+
+    /// Lets the SQL load libraries and start processes, and so do anything that the host can.
+    pub fn allow_code(mut self) -> Self {
+        self.plan_settings.allows_code = true;
+        self
+    }
+
+    /// Registers a function. It replaces any other of its name, built in or registered.
+    pub fn function(mut self, function: Function) -> Self {
+        let Function {
+            signature,
+            implementation,
+        } = function;
+        self.functions
+            .insert(signature.name.clone(), implementation);
+        let known = &mut self.plan_settings.functions;
+        known.retain(|known| known.name != signature.name);
+        known.push(signature);
         self
     }
 
@@ -138,9 +161,10 @@ impl Builder {
     /// ```
     pub fn prepare(mut self) -> Result<Query, Error> {
         self.plan_settings.parameters = self.options.parameters.clone().into_iter().collect();
-        let (bound, opened, settings) = consult(self.inputs, &self.options, |catalog| {
+        let (bound, opened, mut settings) = consult(self.inputs, &self.options, |catalog| {
             weir_frontend::bind(&self.sql, catalog, &self.plan_settings)
         })?;
+        settings.functions = self.functions;
         let query = match bound {
             Bound::Query(plan) => Query::of_program(Compiled::new(plan, &opened)?, settings),
             Bound::Explain(plan) => {

@@ -13,6 +13,7 @@ mod native;
 mod patterns;
 mod program;
 mod streams;
+mod udx;
 
 /// The seeds of a property test: `usual` of them, or as many as `SEEDS` asks for.
 fn seeds(usual: u64) -> std::ops::Range<u64> {

@@ -70,6 +70,9 @@ impl Binder<'_> {
     }
 
     fn table_function(&mut self, call: &ast::Call) -> Result<Box<Relation>> {
+        if let Some(rows) = self.transform(call) {
+            return rows;
+        }
         match Kind::named(&call.name.text) {
             Some(kind) => self.window_table(kind, call),
             None => Err(unsupported(
@@ -131,6 +134,10 @@ impl Binder<'_> {
     /// Without a definition, the host decides what the name reads.
     fn stored(&mut self, name: &Ident, definition: Option<&Definition>) -> Result<Box<Relation>> {
         match definition {
+            Some(Definition::Cursor(argument, callers)) => {
+                self.definitions.visible = *callers;
+                self.cursor(argument)
+            }
             Some(Definition::Window(window)) => self.named_window(window),
             Some(Definition::Source(declaration)) => self.source(declaration, name),
             _ => self.source(&self.undeclared(name)?, name),

@@ -5,6 +5,7 @@
 //! - [`query`], [`from`], [`select`], [`set`] and [`sort`] turn a query into a [`relation`].
 //! - [`source`] and [`scan`] open inputs, and read a field from one when a name first needs it.
 //! - [`block`] binds the expressions of one `SELECT`: names, aggregates and grouping.
+//! - [`udx`] binds the user's functions.
 //! - [`value`] holds the typing rules, and knows nothing of names or clauses.
 //! - [`window`], [`join`], [`pattern`] and [`change`] choose the streaming operators, from what
 //!   is known of their inputs' [`clock`] and of whether those change.
@@ -27,12 +28,14 @@ mod select;
 mod set;
 mod sort;
 mod source;
+mod udx;
 mod value;
 mod window;
 
 use weir_ir::{ColumnId, Expr, MAX_NESTING, Plan, SourceId};
 
 pub use catalog::Catalog;
+pub use udx::HostFunction;
 
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::syntax::{parse, too_deep};
@@ -56,6 +59,9 @@ pub struct Settings {
     pub schema: Option<String>,
     /// The targets of `INSERT INTO` that the host has a place for, so that none is to be created.
     pub placed_targets: Vec<String>,
+    pub functions: Vec<HostFunction>,
+    /// The script may declare functions that load a library or start a process.
+    pub allows_code: bool,
 }
 
 /// What is printed of a result that changes.

@@ -258,7 +258,8 @@ fn owns_memory(layout: &StateLayout, state: &[u64]) -> bool {
         }
         .is_span()
     };
-    layout.held.iter().any(has_text) || layout.collectors.iter().any(|&word| state[word] != 0)
+    let mut boxes = layout.collectors.iter().chain(&layout.user);
+    layout.held.iter().any(has_text) || boxes.any(|&word| state[word] != 0)
 }
 
 #[inline]

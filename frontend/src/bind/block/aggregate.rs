@@ -81,6 +81,9 @@ impl Block<'_, '_> {
         spelling: Spelling,
         call: &ast::Call,
     ) -> Result<(AggregateCall, Guess)> {
+        if spelling == Spelling::Plain(Aggregate::User) {
+            return Ok((self.bind_user_aggregate(call)?, Guess::Unknown));
+        }
         check_order(spelling.function(), call)?;
         if let Some(base) = call.arguments.first().filter(|_| call.star) {
             let message = "`.*` here is only for COUNT of a pattern's variable";

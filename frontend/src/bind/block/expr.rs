@@ -13,6 +13,7 @@ impl Block<'_, '_> {
     pub fn expr(&mut self, expr: &ast::Expr) -> Result<Typed> {
         self.binder.descend(expr.span)?;
         let mut value = with_stack(|| match self.dialect {
+            _ if self.binder.is_rewritten(expr) => self.rewrite_aggregate(expr),
             Some(dialect) => self.in_dialect(dialect, expr),
             None => self.dispatch(expr),
         });
@@ -82,7 +83,7 @@ impl Block<'_, '_> {
             return self.over(call, over, span);
         }
         let name = call.name.text.to_lowercase();
-        if let Some(function) = super::aggregate::Spelling::named(&name) {
+        if let Some(function) = self.binder.spelling(call) {
             return self.aggregate_call(function, call, span);
         }
         check_scalar_call(call)?;

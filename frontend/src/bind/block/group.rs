@@ -161,7 +161,7 @@ impl<'b> Block<'b, '_> {
             .aggregate_columns
             .entry(call)
             .or_insert_with_key(|call| {
-                let column = self.binder.plan.add_column(call.function.name(), call.ty());
+                let column = self.binder.plan.add_column(call.name(), call.ty());
                 grouping.groups.aggregates.push((column, call.clone()));
                 grouping.outputs.insert(column);
                 column

@@ -57,6 +57,9 @@ impl Block<'_, '_> {
         }
         let value = match (known, parts) {
             (Some(value), _) => Some(value),
+            (None, [name]) if let Some(value) = self.binder.definitions.argument(name) => {
+                Some(value)
+            }
             (None, [name]) if !name.quoted && is_niladic(name) => {
                 Some(self.binder.call_named(name, Vec::new(), span)?)
             }

@@ -81,7 +81,7 @@ impl Block<'_, '_> {
             self.select.map_or(&[], |select| &select.windows),
         )?;
         let name = call.name.text.to_lowercase();
-        let value = match Spelling::named(&name) {
+        let value = match self.binder.spelling(call) {
             Some(spelling) => self.aggregate_over(spelling, call, &written, span),
             None => self.analytic(&name, call, &written, span),
         }?;
@@ -99,7 +99,7 @@ impl Block<'_, '_> {
     ) -> Result<Typed> {
         let (bound, guess) = self.bind_aggregate(spelling, call)?;
         let window = self.analysis(written, true, span)?;
-        let (name, ty) = (bound.function.name(), bound.ty());
+        let (name, ty) = (bound.name().to_owned(), bound.ty());
         let column = find_or_add(&mut self.analyses[window].aggregates, bound, || {
             self.binder.plan.add_column(name, ty)
         });

@@ -153,7 +153,9 @@ impl Terms {
             "match_number" => self.fact(block.binder, &name, Fact::MatchNumber, Type::BigInt),
             "match_rowtime" => return self.end(block, span).map(Some),
             _ => {
-                return Spelling::named(&name)
+                return block
+                    .binder
+                    .spelling(call)
                     .map(|it| self.aggregate(block, it, call, span))
                     .transpose();
             }
@@ -391,7 +393,7 @@ impl Terms {
             .push((among, Fact::Among(variables.to_vec())));
         let filters = std::iter::once(binder.plan.read(among)).chain(call.filter.take());
         call.filter = Some(Expr::all(filters.collect()));
-        let column = binder.plan.add_column(call.function.name(), call.ty());
+        let column = binder.plan.add_column(call.name(), call.ty());
         operation.aggregates.push((column, call));
         operation
             .finals
@@ -442,7 +444,7 @@ impl Dialect for Argument<'_> {
     fn bind(&self, block: &mut Block<'_, '_>, expr: &ast::Expr) -> Result<Option<Typed>> {
         if let ExprKind::Call(call) = &expr.kind
             && (Step::of(expr).is_some()
-                || Spelling::named(&call.name.text.to_lowercase()).is_some()
+                || block.binder.spelling(call).is_some()
                 || ["classifier", "match_number"]
                     .iter()
                     .any(|name| call.name.is(name)))

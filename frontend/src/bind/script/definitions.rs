@@ -6,6 +6,8 @@ use super::function::Inlined;
 use crate::ast::{self, Ident};
 use crate::bind::names::{self, choose};
 use crate::bind::source::Declaration;
+use crate::bind::udx::Declared;
+use crate::bind::value::Typed;
 use crate::diagnostic::Result;
 
 /// What a name can stand for. It is bound at each use, among the names before it.
@@ -20,8 +22,22 @@ pub enum Definition {
     /// Striim's `CREATE TYPE`.
     Type(Vec<ast::Element>),
     Function(Inlined),
+    Udx(Rc<Declared>),
+    /// A parameter of a transform in SQL: the rows that it was given, among the caller's names.
+    Cursor(ast::Expr, Visible),
+    /// Any other parameter of one.
+    Argument(Typed),
     /// `DROP`, which hides what came before.
     Nothing,
+}
+
+impl Definition {
+    pub fn is_for_from(&self) -> bool {
+        !matches!(
+            self,
+            Self::Type(_) | Self::Function(_) | Self::Udx(_) | Self::Argument(_)
+        )
+    }
 }
 
 #[derive(Clone)]
@@ -63,6 +79,22 @@ impl Definitions {
         }
     }
 
+    /// How many there have been, which is a number for the next.
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The value of the parameter called `name`, inside a transform in SQL.
+    pub fn argument(&self, name: &Ident) -> Option<Typed> {
+        self.visible().find_map(|entry| match &*entry.definition {
+            Definition::Argument(value) if name.is(&entry.name.text) => Some(Typed {
+                span: name.span,
+                ..value.clone()
+            }),
+            _ => None,
+        })
+    }
+
     /// Newest first.
     pub fn visible(&self) -> impl Iterator<Item = &Entry> {
         let entry = |visible: Visible| Some(&self.entries[visible.0?]);
@@ -71,12 +103,9 @@ impl Definitions {
 
     /// What `name` stands for in `FROM`.
     pub fn get(&self, name: &Ident) -> Result<Option<Entry>> {
-        let relations = self.visible().filter(|entry| {
-            !matches!(
-                *entry.definition,
-                Definition::Type(_) | Definition::Function(_)
-            )
-        });
+        let relations = self
+            .visible()
+            .filter(|entry| entry.definition.is_for_from());
         let found = choose(
             &name.text,
             name.span,

@@ -5,11 +5,11 @@ use weir_ir::{CastMode, Expr, Literal, MAX_NESTING, Op, Operation, Type};
 
 use super::{Definition, Visible};
 use crate::ast::{self, FunctionDefinition, FunctionTrait, Ident};
+use crate::bind::Binder;
 use crate::bind::block::Block;
 use crate::bind::relation::{Column, Relation};
 use crate::bind::value::build::{is_null, not};
 use crate::bind::value::{Typed, type_named, wrong_count};
-use crate::bind::{Binder, unsupported};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 pub struct Inlined {
@@ -21,11 +21,13 @@ pub struct Inlined {
 }
 
 impl Inlined {
+    pub fn count(&self) -> usize {
+        self.parameters.len()
+    }
+
     pub fn read(name: &Ident, definition: &FunctionDefinition) -> Result<Self> {
-        let Some(body) = definition.body.clone().filter(|_| !definition.aggregate) else {
-            return Err(unsupported("a function in another language", name.span)
-                .with_help("write it in SQL, with RETURN and an expression"));
-        };
+        let body = definition.body.clone();
+        let body = body.ok_or_else(|| Diagnostic::new("this function has no body", name.span))?;
         let parameter = |parameter: &ast::Parameter| match &parameter.name {
             Some(name) => Ok((name.text.clone(), type_named(&parameter.ty)?)),
             None => Err(Diagnostic::new(

@@ -28,6 +28,7 @@ struct Agenda<'a> {
 impl<'a> Binder<'a> {
     pub(super) fn script(mut self, statements: &'a [Spanned<Statement>]) -> Result<Bound> {
         let mut agenda = Agenda::default();
+        self.declare_host_functions();
         for statement in statements {
             self.statement(statement, &mut agenda)?;
         }
@@ -166,6 +167,11 @@ impl<'a> Binder<'a> {
             },
             ast::Definition::Window(window) => Definition::Window(window.clone()),
             ast::Definition::Type(elements) => Definition::Type(elements.clone()),
+            ast::Definition::Function(written)
+                if let Some(it) = self.declare_udx(name, written)? =>
+            {
+                Definition::Udx(it.into())
+            }
             ast::Definition::Function(written) => {
                 let function = Inlined::read(name, written)?;
                 self.check_function(&function, name.span)?;
@@ -177,7 +183,7 @@ impl<'a> Binder<'a> {
             }
             ast::Definition::Alert { .. } => return Err(unsupported("CREATE ALERT", span)),
         };
-        let is_relation = !matches!(definition, Definition::Type(_) | Definition::Function(_));
+        let is_relation = definition.is_for_from();
         if is_relation
             && !create.or_replace
             && self

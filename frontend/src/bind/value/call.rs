@@ -17,6 +17,9 @@ impl Binder<'_> {
         arguments: Vec<Typed>,
         span: Span,
     ) -> Result<Typed> {
+        if let Some(value) = self.call_user(written, &arguments, span)? {
+            return Ok(value);
+        }
         if let Some(value) = self.call_defined(written, &arguments, span)? {
             return Ok(value);
         }

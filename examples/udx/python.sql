@@ -1,0 +1,6 @@
+CREATE FUNCTION mid(bid DOUBLE, ask DOUBLE) RETURNS DOUBLE
+  LANGUAGE PROCESS AS 'python3 functions.py mid';
+CREATE AGGREGATE vwap(price DOUBLE, size DOUBLE) RETURNS DOUBLE
+  LANGUAGE PROCESS AS 'python3 functions.py vwap';
+CREATE FUNCTION runs(texts CURSOR) RETURNS TABLE (text VARCHAR, length BIGINT)
+  LANGUAGE PROCESS AS 'python3 functions.py runs';
