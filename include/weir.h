@@ -32,7 +32,7 @@ extern "C" {
 #define WEIR_ERROR_IO 4
 // A limit was reached.
 #define WEIR_ERROR_LIMIT 5
-// Anything else, such as a bug in weir.
+// Anything else, such as a failure of a user-defined function or a bug in weir.
 #define WEIR_ERROR_OTHER 6
 
 typedef struct weir_error weir_error;
@@ -102,7 +102,8 @@ typedef struct weir_query weir_query;
 weir_options *weir_options_new(void);
 
 // Sets `format`, `timezone`, `time`, `time_format`, `year`, `lateness`, `emit` (final or changes),
-// `memory_limit` (in bytes), `strict` or `allow_files` (true or false), or a parameter, as `$name`.
+// `memory_limit` (in bytes), `strict`, `allow_files` or `allow_code` (true or false), or a
+// parameter, as `$name`.
 weir_error *weir_options_set(weir_options *options, const char *name, const char *value);
 
 // Shows the format and the columns of the bytes that will be pushed to a source.
@@ -129,6 +130,38 @@ const char *weir_query_column(const weir_query *query, size_t output, size_t col
 
 // Takes the query, and frees it. Its sessions go on, and its code is freed with the last of them.
 void weir_query_free(weir_query *query);
+
+// ---- The host's own functions. `weir_udx.h` says how to write their callbacks.
+
+#define WEIR_SCALAR 0
+#define WEIR_AGGREGATE 1
+#define WEIR_TRANSFORM 2
+
+// Defined in `weir_udx.h`.
+typedef struct weir_callbacks weir_callbacks;
+
+// A function that SQL can call without a declaration. A type is given as the kind of its values.
+typedef struct weir_function {
+    // WEIR_SCALAR, WEIR_AGGREGATE or WEIR_TRANSFORM.
+    int32_t role;
+    // A transform's are the columns of its cursor, and then its other arguments.
+    const int32_t *parameters;
+    size_t parameter_count;
+    // One, or for a transform one for each column.
+    const int32_t *results;
+    size_t result_count;
+    // The names of a transform's columns, with commas between.
+    const char *columns;
+    const weir_callbacks *callbacks;
+    // Each call gets it. It must last as long as the queries and the sessions that have the function.
+    void *data;
+} weir_function;
+
+// Registers a function, in place of any other of its name.
+weir_error *weir_options_function(
+    weir_options *options,
+    const char *name,
+    const weir_function *function);
 
 // ---- Pushing, and receiving.
 

@@ -58,6 +58,11 @@ typedef struct weir_call {
  * function's own. */
 typedef const char *weir_callback(weir_call *call);
 
+/* For weir_options_function. A scalar has only `call`, and an aggregate or a transform the others. */
+struct weir_callbacks {
+  weir_callback *call, *init, *update, *merge, *finish, *free;
+};
+
 static inline weir_datum weir_datum_integer(int64_t integer) {
   weir_datum datum = {WEIR_DATUM_INTEGER, 0, {integer}};
   return datum;

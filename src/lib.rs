@@ -31,7 +31,8 @@ mod embed;
 #[cfg(feature = "cli")]
 mod native;
 mod run;
-mod udx;
+#[doc(hidden)]
+pub mod udx;
 
 pub use compile::{Builder, Error};
 pub use embed::{CompiledQuery, Session};

@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use weir_frontend::HostFunction;
-use weir_ir::{Role, Type};
+pub use weir_ir::Role;
+use weir_ir::Type;
+pub use weir_runtime::udx::foreign::Callbacks;
 use weir_runtime::udx::{Give, Implementation, Outcome, State};
 use weir_runtime::value::Value;
 
@@ -125,7 +127,9 @@ impl Function {
         self
     }
 
-    pub(crate) fn new(
+    /// For the C API. Only a transform has other than one result.
+    #[doc(hidden)]
+    pub fn new(
         name: &str,
         role: Role,
         parameters: &[Type],

@@ -17,7 +17,7 @@ pub const WEIR_ERROR_INPUT: i32 = 3;
 pub const WEIR_ERROR_IO: i32 = 4;
 /// A limit was reached.
 pub const WEIR_ERROR_LIMIT: i32 = 5;
-/// Anything else, such as a bug in weir.
+/// Anything else, such as a failure of a user-defined function or a bug in weir.
 pub const WEIR_ERROR_OTHER: i32 = 6;
 
 pub struct weir_error {

@@ -11,6 +11,7 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod error;
+mod function;
 mod pointer;
 mod query;
 mod ring;

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_void};
 
 use weir::RunError::Usage;
-use weir::{CompiledQuery, EmitMode, Input, Options, Query};
+use weir::{CompiledQuery, EmitMode, Function, Input, Options, Query};
 
 use crate::error::{Result, c_string, free, guard, weir_error};
 use crate::pointer::{hand_over, present, slice, string};
@@ -15,6 +15,8 @@ pub struct weir_options {
     time: Option<String>,
     emit: Option<EmitMode>,
     allow_files: bool,
+    allow_code: bool,
+    pub(crate) functions: Vec<Function>,
     samples: Vec<(String, Vec<u8>)>,
     paths: Vec<(String, String)>,
 }
@@ -33,7 +35,8 @@ pub extern "C" fn weir_options_new() -> Option<Box<weir_options>> {
 }
 
 /// Sets `format`, `timezone`, `time`, `time_format`, `year`, `lateness`, `emit` (final or changes),
-/// `memory_limit` (in bytes), `strict` or `allow_files` (true or false), or a parameter, as `$name`.
+/// `memory_limit` (in bytes), `strict`, `allow_files` or `allow_code` (true or false), or a
+/// parameter, as `$name`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weir_options_set(
     options: Option<&mut weir_options>,
@@ -130,6 +133,7 @@ impl weir_options {
             "memory_limit" => options.memory_limit = Some(value.parse().map_err(|_| refusal())?),
             "strict" => options.strict = value.parse().map_err(|_| refusal())?,
             "allow_files" => self.allow_files = value.parse().map_err(|_| refusal())?,
+            "allow_code" => self.allow_code = value.parse().map_err(|_| refusal())?,
             "emit" if value == "final" => self.emit = Some(EmitMode::Final),
             "emit" if value == "changes" => self.emit = Some(EmitMode::Changes),
             "emit" => return Err(refusal().into()),
@@ -153,6 +157,12 @@ impl weir_options {
             .fold(builder, |builder, &mode| builder.emit(mode));
         if self.allow_files {
             builder = builder.allow_files();
+        }
+        if self.allow_code {
+            builder = builder.allow_code();
+        }
+        for function in &self.functions {
+            builder = builder.function(function.clone());
         }
         for (source, bytes) in &self.samples {
             builder = builder.sample(source, bytes);

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use weir_ir::Kind;
+use weir_ir::{Kind, Role};
 
 use super::{Give, Implementation, Outcome, State, contain};
 use crate::value::{Cell, Value};
@@ -40,6 +40,16 @@ pub struct Callbacks {
 }
 
 impl Callbacks {
+    /// Whether it has all that a function of this role needs.
+    pub fn can_be(&self, role: Role) -> bool {
+        let needed = match role {
+            Role::Scalar => return self.call.is_some(),
+            Role::Aggregate => &[self.init, self.update, self.merge, self.finish][..],
+            Role::Transform => &[self.update],
+        };
+        self.call.is_none() && needed.iter().all(Option::is_some)
+    }
+
     /// # Safety
     /// The callbacks keep the header's contract, given `data`, until `owner` is dropped.
     pub unsafe fn implement(
