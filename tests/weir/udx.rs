@@ -99,42 +99,55 @@ fn embedded(
     Ok(String::from_utf8(out).unwrap())
 }
 
-#[test]
-fn every_language_agrees_with_sql() {
+const TOTALS: &str =
+    "SELECT ticker, vwap(bid, size) AS v, MAX(mid(bid, ask)) AS m FROM quotes GROUP BY ticker";
+
+/// What the manual says that the examples give.
+const DOCUMENTED: [(&str, &str); 2] = [
+    (TOTALS, "ticker,v,m\nAAA,11.8,13.5\nBBB,20.0,\n"),
+    (RUNS, RUNS_GIVE),
+];
+
+/// `answer` runs a query with one language's functions, on a file of the folder.
+fn check_agrees_with_sql(answer: impl Fn(&Folder, &str, &str) -> String + Sync) {
     let folder = examples();
     check_all(QUERIES, |sql| {
-        let expected = run_in(&folder, "sql", sql, "random.csv");
-        let closures = embedded(sql, &random_quotes(120), closures::functions());
-        let given = [
-            ("C", run_in(&folder, "c", sql, "random.csv")),
-            ("Python", run_in(&folder, "python", sql, "random.csv")),
-            ("Rust", closures.unwrap_or_else(|error| error.to_string())),
-        ];
-        let (language, given) = given.into_iter().find(|it| it.1 != expected)?;
-        Some(format!(
-            "{sql}\n{language}:\n{given:.400}\nSQL:\n{expected:.400}"
-        ))
+        let (expected, given) = (
+            run_in(&folder, "sql", sql, "random.csv"),
+            answer(&folder, sql, "random.csv"),
+        );
+        (given != expected).then(|| format!("{sql}\n{given:.400}\nSQL:\n{expected:.400}"))
+    });
+    for (sql, expected) in DOCUMENTED {
+        assert_eq!(answer(&folder, sql, "quotes.csv"), expected);
+    }
+}
+
+#[test]
+fn c_agrees_with_sql() {
+    check_agrees_with_sql(|folder, sql, input| run_in(folder, "c", sql, input));
+}
+
+#[test]
+fn closures_agree_with_sql() {
+    check_agrees_with_sql(|folder, sql, input| {
+        let csv = std::fs::read_to_string(folder.path(input)).unwrap();
+        embedded(sql, &csv, closures::functions()).unwrap_or_else(|error| error.to_string())
     });
 }
 
 #[test]
-fn the_examples_give_what_the_manual_says() {
+#[ignore = "needs python3"]
+fn python_agrees_with_sql() {
+    check_agrees_with_sql(|folder, sql, input| run_in(folder, "python", sql, input));
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn java_gives_what_the_manual_says() {
     let folder = examples();
-    let totals =
-        "SELECT ticker, vwap(bid, size) AS v, MAX(mid(bid, ask)) AS m FROM quotes GROUP BY ticker";
-    let cases = [
-        (totals, "ticker,v,m\nAAA,11.8,13.5\nBBB,20.0,\n"),
-        (RUNS, RUNS_GIVE),
-    ];
-    check_all(&["c", "python", "java"], |language| {
-        let given = cases.map(|case| run_in(&folder, language, case.0, "quotes.csv"));
-        (given != cases.map(|case| case.1)).then(|| format!("{language}: {given:?}"))
-    });
-    for (sql, expected) in cases {
-        assert_eq!(
-            embedded(sql, QUOTES, closures::functions()).unwrap(),
-            expected
-        );
+    for (sql, expected) in DOCUMENTED {
+        assert_eq!(run_in(&folder, "java", sql, "quotes.csv"), expected);
     }
 }
 

@@ -39,6 +39,10 @@ impl Binder<'_> {
         Ok(operands.swap_remove(0))
     }
 
+    #[expect(
+        clippy::vec_box,
+        reason = "relations stay boxed, to keep the stack small"
+    )]
     fn set_operation(
         &mut self,
         operator: SetOperator,
@@ -99,6 +103,10 @@ impl Binder<'_> {
     }
 
     /// All the rows of `inputs`, under the first one's names. They are merged if all have times.
+    #[expect(
+        clippy::vec_box,
+        reason = "relations stay boxed, to keep the stack small"
+    )]
     pub(super) fn union(
         &mut self,
         mut inputs: Vec<Box<Relation>>,
