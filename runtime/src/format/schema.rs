@@ -179,6 +179,7 @@ fn time_column(columns: &[(Path, Votes)]) -> Option<&Path> {
     let has_time_of_day = columns
         .iter()
         .any(|(path, votes)| plain_name(path) == "time" && votes.guess() == Guess::Text);
+    let has_no_values = columns.iter().all(|it| it.1.guess() == Guess::Unknown);
     let ranked = columns.iter().filter_map(|(path, votes)| {
         let name = plain_name(path);
         let usual = TIME_NAMES.split(' ').position(|usual| usual == name);
@@ -189,6 +190,7 @@ fn time_column(columns: &[(Path, Votes)]) -> Option<&Path> {
             Guess::Text if votes.is_most(votes.dates) && !has_time_of_day => 2,
             Guess::Number if votes.serial_days == votes.guesses.total() => return None,
             Guess::Number if path.len() == 1 && PLAIN_TIME_NAMES.contains(&name.as_str()) => 3,
+            Guess::Unknown if has_no_values && usual.is_some() => 4,
             _ => return None,
         };
         Some(((tier, path.len(), usual.unwrap_or(usize::MAX)), path))
