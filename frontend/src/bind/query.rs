@@ -24,6 +24,9 @@ impl Binder<'_> {
         if let Some(emit) = &query.tail.emit {
             self.emit(&mut relation, &emit.node, emit.span)?;
         }
+        if let QueryBody::Select(select) = &query.body {
+            self.note_stream(select.stream);
+        }
         relation.check_height(query.span)?;
         (self.definitions.visible, self.demand) = (outer, demand);
         Ok(relation)

@@ -80,9 +80,6 @@ impl Binder<'_> {
     }
 
     fn prepare_input(&mut self, select: &Select, relation: &mut Relation) -> Result<()> {
-        if select.stream {
-            self.ask_for_changes();
-        }
         if let Some(time) = &select.event_time {
             let time = Block::new(self, relation).scalar(time, "EVENTTIME BY")?;
             self.set_clock(relation, time)?;

@@ -33,7 +33,7 @@ impl Binder<'_> {
         };
         self.cues = Cues::default();
         let mut relation = bind(self)?;
-        if mode.is_none() && self.cues.asks_for_changes {
+        if mode.is_none() && (self.cues.asks_for_changes || self.cues.has_stream) {
             self.demand.changes = true;
             if self.cues.depends_on_mode {
                 relation = bind(self)?;

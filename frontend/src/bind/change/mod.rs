@@ -57,6 +57,8 @@ pub enum Side {
 pub struct Cues {
     /// It has a clause that makes `EMIT CHANGES` the default.
     asks_for_changes: bool,
+    /// The last `SELECT` to be bound, which in the end is the outermost, has `STREAM`.
+    has_stream: bool,
     /// Its plan depends on the mode.
     depends_on_mode: bool,
 }
@@ -64,6 +66,10 @@ pub struct Cues {
 impl Binder<'_> {
     pub(super) fn ask_for_changes(&mut self) {
         self.cues.asks_for_changes = true;
+    }
+
+    pub(super) fn note_stream(&mut self, has_stream: bool) {
+        self.cues.has_stream = has_stream;
     }
 
     /// Whether an operator over `relation` is to give changes.
