@@ -190,6 +190,7 @@ pub(crate) fn consult<T>(
     let last_change = opened.iter().filter_map(|it| it.sample.modified()).max();
     if let (None, Some(time)) = (options.year, last_change) {
         settings.calendar = settings.calendar.with_last_change(time);
+        settings.takes_years_from_files = true;
     }
     for (id, source) in (0..).map(SourceId).zip(&opened) {
         (settings.expected).extend(source.expected.iter().map(|path| (id, path.clone())));

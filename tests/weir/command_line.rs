@@ -168,3 +168,12 @@ fn a_condition_of_a_thousand_terms_is_answered() {
     let outcome = Folder::new().run(crate::program::WEIR, &[&sql], records);
     assert_eq!(outcome.stdout, "{\"total\":3030.0}\n");
 }
+
+#[test]
+fn each_file_gives_its_own_dates_their_year() {
+    let script = r#"echo 'Mar  1 10:00:00 web1 cron[1]: tick' | tee messages > messages.1
+        touch -d 2024-04-01 messages.1; touch -d 2026-04-01 messages
+        "$WEIR" "SELECT year(ts) AS y FROM 'messages*'" --output-format csv"#;
+    let outcome = Folder::new().run("sh", &["-c", script], b"");
+    assert_eq!(outcome.stdout, "y\n2024\n2026\n");
+}

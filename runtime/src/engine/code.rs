@@ -105,9 +105,14 @@ impl<'a> Code<'a> {
         pipeline: PipelineId,
         place: &'p mut Option<Instance>,
     ) -> Result<&'p mut Instance> {
-        if let Some(instance) = place {
-            return Ok(instance);
+        match place {
+            Some(instance) => Ok(instance),
+            None => Ok(place.insert(Instance::new(self.kernel(pipeline)?, &self.environment))),
         }
+    }
+
+    /// A pipeline's `Rows` kernel.
+    pub fn kernel(&self, pipeline: PipelineId) -> Result<Arc<Kernel>> {
         let mut known = self.kernels[pipeline.0].lock();
         let kernel = match &*known {
             Some(kernel) => kernel.clone(),
@@ -115,7 +120,19 @@ impl<'a> Code<'a> {
                 .insert(self.compiler.kernel(Request::Rows(pipeline))?)
                 .clone(),
         };
-        Ok(place.insert(Instance::new(kernel, &self.environment)))
+        Ok(kernel)
+    }
+
+    /// The environment in which to scan a file that last changed at `modified`.
+    pub fn environment_for(&self, modified: Option<i64>) -> Arc<Environment> {
+        let Some(time) = modified.filter(|_| self.settings.takes_years_from_files) else {
+            return self.environment.clone();
+        };
+        let calendar = self.environment.calendar.clone().with_last_change(time);
+        Arc::new(Environment {
+            calendar,
+            ..Environment::clone(&self.environment)
+        })
     }
 
     pub fn speculator(&self, pipeline: PipelineId, signature: &Arc<str>) -> Arc<Speculator> {

@@ -56,6 +56,8 @@ pub struct Settings {
     /// The bytes that all operators together may hold.
     pub memory_limit: usize,
     pub calendar: Calendar,
+    /// A date with no year is in the twelve months up to the last change of its own file.
+    pub takes_years_from_files: bool,
     /// The text of each `$name`.
     pub parameters: HashMap<String, String>,
     /// Names that a pipe's sample lacked. The run fails at its end if one has never appeared.
@@ -73,6 +75,7 @@ impl Default for Settings {
             strict: false,
             memory_limit: usize::MAX,
             calendar: Calendar::default(),
+            takes_years_from_files: false,
             parameters: HashMap::new(),
             expected: Vec::new(),
             functions: Registry::new(),

@@ -9,7 +9,7 @@ use super::code::Code;
 use super::speculation::Speculator;
 use crate::Result;
 use crate::format::{Decoded, Decoder};
-use crate::kernel::{Bitmaps, Effects, Instance, Kernel, Rejection};
+use crate::kernel::{Bitmaps, Effects, Environment, Instance, Kernel, Rejection};
 use crate::row::{Batch, Header};
 use crate::source::{Chunk, FileInfo};
 use crate::value::Value;
@@ -29,6 +29,9 @@ pub struct Scanner {
     hidden: Vec<(usize, Field)>,
     decoded: Batch,
     general: Option<Instance>,
+    /// When the current file last changed, and the environment that follows from that.
+    modified: Option<i64>,
+    environment: Arc<Environment>,
 }
 
 /// What a chunk held.
@@ -56,6 +59,8 @@ impl Scanner {
                 .collect(),
             decoded: Batch::default(),
             general: None,
+            modified: file.modified,
+            environment: code.environment_for(file.modified),
         }
     }
 
@@ -66,6 +71,10 @@ impl Scanner {
         bitmaps: &mut Bitmaps,
         effects: &mut Effects,
     ) -> Result<Tally> {
+        if std::mem::replace(&mut self.modified, chunk.file.modified) != chunk.file.modified {
+            self.environment = code.environment_for(self.modified);
+            (self.fast, self.general) = (None, None);
+        }
         let fields = code.program.pipeline(self.pipeline).fields();
         if let Some((kernel, marks)) = self.speculator.kernel(chunk, fields, code.compiler)? {
             bitmaps.require(chunk.bytes(), marks);
@@ -74,7 +83,7 @@ impl Scanner {
                 .as_ref()
                 .is_some_and(|(current, _)| Arc::ptr_eq(current, &kernel))
             {
-                self.fast = Some((kernel.clone(), Instance::new(kernel, &code.environment)));
+                self.fast = Some((kernel.clone(), Instance::new(kernel, &self.environment)));
             }
         }
         let (text, mut at) = (chunk.text(), 0);
@@ -148,8 +157,14 @@ impl Scanner {
 
     fn run_decoded(&mut self, code: &Code<'_>, effects: &mut Effects) -> Result<()> {
         if !self.decoded.is_empty() {
-            code.instance(self.pipeline, &mut self.general)?
-                .run_rows(&mut self.decoded, effects)?;
+            let general = match &mut self.general {
+                Some(general) => general,
+                none => none.insert(Instance::new(
+                    code.kernel(self.pipeline)?,
+                    &self.environment,
+                )),
+            };
+            general.run_rows(&mut self.decoded, effects)?;
             self.decoded.clear();
         }
         Ok(())

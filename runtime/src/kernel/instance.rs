@@ -14,6 +14,7 @@ use crate::udx::Functions;
 use crate::value::{Cell, Value};
 
 /// What all the kernels of a run share.
+#[derive(Clone)]
 pub struct Environment {
     pub calendar: Calendar,
     /// One padded row, or none.
