@@ -38,6 +38,7 @@ pub const END: i64 = i64::MAX;
 /// About how many bytes of rows an operator gives at a time.
 const BATCH_BYTES: usize = 256 << 10;
 
+#[allow(dead_code)]
 pub trait Operator: Send {
     /// On live input a row may be earlier than one before it, or than the watermark.
     fn push(&mut self, port: usize, rows: Batch) -> Result<()>;
@@ -53,6 +54,17 @@ pub trait Operator: Send {
     /// can be given at once should be, and a closed window that feeds the output is kept for
     /// [`CORRECTION_NANOS`] to be corrected.
     fn hurry(&mut self) {}
+
+    /// Appends all that the operator holds, and changes nothing that it will give. The run is
+    /// quiet: no worker is in a step, the last `pull` had no `more`, and its rows have been built.
+    fn save(&mut self, _to: &mut Vec<u8>) -> Result<()> {
+        Err(Error::Usage("this query's state cannot be saved".into()))
+    }
+
+    /// Takes up what `save` wrote, in an operator that is new. The bytes are not trusted.
+    fn load(&mut self, _from: &[u8]) -> Result<()> {
+        Err(Error::Usage("this query's state cannot be loaded".into()))
+    }
 }
 
 /// How long after its end a window can still be corrected.
