@@ -58,9 +58,13 @@ typedef struct weir_call {
  * function's own. */
 typedef const char *weir_callback(weir_call *call);
 
-/* For weir_options_function. A scalar has only `call`, and an aggregate or a transform the others. */
+/* For weir_options_function. A scalar has only `call`, and an aggregate or a transform the others.
+ *
+ * `save` and `load` are needed only for checkpoints. `save` gives any values, in any number of calls
+ * of `give`, and leaves `state` as it is. `load` gets them all as `args`, after `init`. They come from
+ * a file, so it must check their count and their kinds. */
 struct weir_callbacks {
-  weir_callback *call, *init, *update, *merge, *finish, *free;
+  weir_callback *call, *init, *update, *merge, *finish, *free, *save, *load;
 };
 
 static inline weir_datum weir_datum_integer(int64_t integer) {

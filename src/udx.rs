@@ -115,6 +115,47 @@ impl Function {
         )
     }
 
+    /// Lets the state of an aggregate or a transform go into checkpoints. Without this, a query that
+    /// calls it cannot be saved. `S` is the type that its `init` returns.
+    ///
+    /// ```
+    /// use weir::{Function, Type};
+    ///
+    /// let tally = Function::aggregate(
+    ///     "tally", &[Type::Any], Type::BigInt,
+    ///     || 0i64,
+    ///     |count, _| *count += 1,
+    ///     |count, other| *count += other,
+    ///     |count| *count,
+    /// )
+    /// .saving(
+    ///     |count: &i64| count.to_le_bytes().to_vec(),
+    ///     |bytes| bytes.try_into().map(i64::from_le_bytes),
+    /// );
+    /// ```
+    pub fn saving<S: 'static, E: Display>(
+        mut self,
+        save: impl Fn(&S) -> Vec<u8> + Send + Sync + 'static,
+        load: impl Fn(&[u8]) -> Result<S, E> + Send + Sync + 'static,
+    ) -> Self {
+        let Implementation::Stateful(start) = self.implementation else {
+            return self;
+        };
+        let saving = Arc::new(Saving {
+            save: Box::new(save),
+            load: Box::new(move |bytes| load(bytes).map_err(|error| error.to_string())),
+        });
+        self.implementation = Implementation::Stateful(Arc::new(move || {
+            let mut state = start()?;
+            let own: &mut HostState<S> = (&mut *state as &mut dyn Any)
+                .downcast_mut()
+                .ok_or("`saving` was given another type than that of its state")?;
+            own.saving = Some(saving.clone());
+            Ok(state)
+        }));
+        self
+    }
+
     /// A scalar or a transform is then not called if an argument is NULL.
     pub fn strict(mut self) -> Self {
         self.signature.strict = true;
@@ -206,6 +247,8 @@ fn give_answer(answer: impl Answer, give: Give<'_>) -> Outcome {
 type Update<S> = dyn Fn(&mut S, &[Value<'_>], Give<'_>) -> Outcome + Send + Sync;
 type Merge<S> = dyn Fn(&mut S, &S) + Send + Sync;
 type Finish<S> = dyn Fn(&mut S, Give<'_>) -> Outcome + Send + Sync;
+type Save<S> = dyn Fn(&S) -> Vec<u8> + Send + Sync;
+type Load<S> = dyn Fn(&[u8]) -> Outcome<S> + Send + Sync;
 
 struct Steps<S> {
     update: Box<Update<S>>,
@@ -218,7 +261,11 @@ impl<S: Send + 'static> Steps<S> {
         let steps = Arc::new(self);
         Implementation::Stateful(Arc::new(move || {
             let (state, steps) = (init(), steps.clone());
-            Ok(Box::new(HostState { state, steps }))
+            Ok(Box::new(HostState {
+                state,
+                steps,
+                saving: None,
+            }))
         }))
     }
 }
@@ -226,7 +273,15 @@ impl<S: Send + 'static> Steps<S> {
 struct HostState<S> {
     state: S,
     steps: Arc<Steps<S>>,
+    saving: Option<Arc<Saving<S>>>,
 }
+
+struct Saving<S> {
+    save: Box<Save<S>>,
+    load: Box<Load<S>>,
+}
+
+const UNSAVABLE: &str = "its state cannot be saved, as it was not given `Function::saving`";
 
 impl<S: Send + 'static> State for HostState<S> {
     fn update(&mut self, args: &[Value<'_>], give: Give<'_>) -> Outcome {
@@ -243,5 +298,14 @@ impl<S: Send + 'static> State for HostState<S> {
 
     fn finish(&mut self, give: Give<'_>) -> Outcome {
         (self.steps.finish)(&mut self.state, give)
+    }
+
+    fn save(&self) -> Outcome<Vec<u8>> {
+        Ok((self.saving.as_ref().ok_or(UNSAVABLE)?.save)(&self.state))
+    }
+
+    fn load(&mut self, saved: &[u8]) -> Outcome {
+        self.state = (self.saving.as_ref().ok_or(UNSAVABLE)?.load)(saved)?;
+        Ok(())
     }
 }

@@ -13,7 +13,7 @@ static void show(void *data, const weir_row *row) {
 int main(void) {
     const int32_t text[] = {WEIR_TEXT, WEIR_INTEGER}, numbers[] = {WEIR_DOUBLE, WEIR_DOUBLE};
     const weir_callbacks scalar = {.call = first_word};
-    const weir_callbacks aggregate = {NULL, vwap_init, vwap_update, vwap_merge, vwap_finish, vwap_free};
+    const weir_callbacks aggregate = {NULL, vwap_init, vwap_update, vwap_merge, vwap_finish, vwap_free, NULL, NULL};
     const weir_callbacks transform = {.update = runs_update, .finish = runs_finish, .free = runs_free};
     const weir_function functions[] = {
         {WEIR_SCALAR, text, 1, text, 1, NULL, &scalar, NULL},

@@ -15,6 +15,7 @@ pub mod memory;
 mod operator;
 pub mod row;
 pub mod source;
+pub mod state;
 pub mod time;
 pub mod udx;
 pub mod value;

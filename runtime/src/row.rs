@@ -131,7 +131,13 @@ impl Batch {
 
     #[inline]
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        let mut rest = self.bytes.as_slice();
+        self.rows_from(0)
+    }
+
+    /// The rows from the one at `offset` on.
+    #[inline]
+    pub(crate) fn rows_from(&self, offset: usize) -> impl Iterator<Item = Row<'_>> {
+        let mut rest = &self.bytes[offset..];
         std::iter::from_fn(move || {
             let row = (!rest.is_empty()).then_some(Row { bytes: rest })?;
             rest = &rest[row.header().size as usize..];

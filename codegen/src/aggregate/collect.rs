@@ -1,7 +1,7 @@
 //! The aggregates whose state is a collector on the heap: percentiles, lists and `DISTINCT`.
 
 use weir_ir::{Aggregate, AggregateCall, Kind, Type};
-use weir_runtime::group::{Collecting, StateLayout};
+use weir_runtime::group::{Collecting, Slot, StateLayout};
 use weir_runtime::kernel::Helper;
 use weir_runtime::value::Cell;
 
@@ -18,12 +18,12 @@ pub struct Collected {
 }
 
 impl Accumulator for Collected {
-    fn layout(&self) -> StateLayout {
-        StateLayout {
-            words: 1,
-            collectors: vec![0],
-            ..StateLayout::default()
-        }
+    fn slots(&self, retracts: bool) -> Vec<Slot> {
+        vec![Slot::Collector {
+            function: self.function,
+            kinds: self.ty.kinds(),
+            retracts,
+        }]
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {
@@ -115,8 +115,8 @@ impl Distinct {
 }
 
 impl Accumulator for Distinct {
-    fn layout(&self) -> StateLayout {
-        self.set.layout()
+    fn slots(&self, retracts: bool) -> Vec<Slot> {
+        self.set.slots(retracts)
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {
@@ -131,7 +131,8 @@ impl Accumulator for Distinct {
         if call.function == Aggregate::Count {
             return self.set.finish(scope, state, call);
         }
-        let (asm, layout) = (scope.asm, self.inner.layout());
+        let (asm, mut layout) = (scope.asm, StateLayout::default());
+        layout.extend(self.inner.slots(false));
         let inner = asm.data(&vec![0; 8 * layout.words]);
         (0..layout.words).for_each(|word| (inner + 8 * word).store(0));
         asm.when(state.load().ne(0), || {

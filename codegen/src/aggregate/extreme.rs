@@ -2,7 +2,7 @@
 
 use cranelift::prelude::FloatCC;
 use weir_ir::{Aggregate, AggregateCall, Kind, Kinds, Type};
-use weir_runtime::group::StateLayout;
+use weir_runtime::group::Slot;
 use weir_runtime::kernel::Helper;
 use weir_runtime::value::Cell;
 
@@ -80,13 +80,8 @@ impl Extreme {
 }
 
 impl Accumulator for Extreme {
-    fn layout(&self) -> StateLayout {
-        let held = Vec::from_iter(self.kinds.meets(Kinds::SPANS).then_some(0));
-        StateLayout {
-            words: 2,
-            held,
-            ..StateLayout::default()
-        }
+    fn slots(&self, _: bool) -> Vec<Slot> {
+        vec![Slot::Value(self.kinds)]
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {
@@ -181,15 +176,12 @@ impl Pick {
 }
 
 impl Accumulator for Pick {
-    fn layout(&self) -> StateLayout {
-        let mut layout = StateLayout {
-            words: 5,
-            ..self.rank.layout()
-        };
-        layout
-            .held
-            .extend(self.kinds.meets(Kinds::SPANS).then_some(Self::VALUE / 8));
-        layout
+    fn slots(&self, _: bool) -> Vec<Slot> {
+        vec![
+            Slot::Value(self.rank.kinds),
+            Slot::Value(self.kinds),
+            Slot::Word,
+        ]
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {

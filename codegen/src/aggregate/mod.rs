@@ -10,7 +10,7 @@ mod user;
 
 use weir_ir::program::Operator;
 use weir_ir::{Aggregate, AggregateCall, Expr, Type};
-use weir_runtime::group::StateLayout;
+use weir_runtime::group::{Slot, StateLayout};
 use weir_runtime::value::Cell;
 
 use crate::asm::Word;
@@ -27,8 +27,8 @@ pub struct Contribution<'f> {
 }
 
 trait Accumulator {
-    /// Its words, and those among them that own memory.
-    fn layout(&self) -> StateLayout;
+    /// What its words hold. `retracts` says whether values also leave a collector.
+    fn slots(&self, retracts: bool) -> Vec<Slot>;
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>);
 
@@ -132,22 +132,13 @@ impl<'a> Accumulators<'a> {
 
     fn add(&mut self, call: &'a AggregateCall) -> usize {
         let (accumulator, first) = (accumulator(call), self.layout.words);
-        let own = accumulator.layout();
-        self.layout.words += own.words;
-        self.layout
-            .held
-            .extend(own.held.iter().map(|word| first + word));
-        self.layout
-            .collectors
-            .extend(own.collectors.iter().map(|word| first + word));
-        self.layout
-            .user
-            .extend(own.user.iter().map(|word| first + word));
+        let collectors = self.layout.collectors.len();
+        self.layout.extend(accumulator.slots(self.retracts));
         self.parts.push(Part {
             call,
             accumulator,
             offset: 8 * first,
-            is_counted: self.retracts && !own.collectors.is_empty(),
+            is_counted: self.retracts && self.layout.collectors.len() > collectors,
         });
         self.parts.len() - 1
     }
@@ -232,13 +223,5 @@ impl<'f> Contribution<'f> {
         let (asm, skip) = (self.time.asm(), self.time.asm().label());
         then(self.args[0].present(skip));
         asm.place(skip);
-    }
-}
-
-/// A state of so many words, none of which owns memory.
-fn plain_words(words: usize) -> StateLayout {
-    StateLayout {
-        words,
-        ..StateLayout::default()
     }
 }

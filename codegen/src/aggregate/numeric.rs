@@ -3,10 +3,10 @@
 use std::mem::offset_of;
 
 use weir_ir::{Aggregate, AggregateCall, Kind, Kinds, Type};
-use weir_runtime::group::{StateLayout, Sum};
+use weir_runtime::group::{Slot, Sum};
 use weir_runtime::kernel::Helper;
 
-use super::{Accumulator, Contribution, plain_words};
+use super::{Accumulator, Contribution};
 use crate::asm::{Real, Word, field};
 use crate::expr::Scope;
 use crate::val::{Join, Val};
@@ -14,8 +14,8 @@ use crate::val::{Join, Val};
 pub struct Count;
 
 impl Accumulator for Count {
-    fn layout(&self) -> StateLayout {
-        plain_words(1)
+    fn slots(&self, _: bool) -> Vec<Slot> {
+        vec![Slot::Word]
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {
@@ -69,8 +69,8 @@ impl<'f> Fields<'f> {
 }
 
 impl Accumulator for Total {
-    fn layout(&self) -> StateLayout {
-        plain_words(size_of::<Sum>() / 8)
+    fn slots(&self, _: bool) -> Vec<Slot> {
+        vec![Slot::Sum]
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {
@@ -171,8 +171,8 @@ impl Moments {
 }
 
 impl Accumulator for Moments {
-    fn layout(&self) -> StateLayout {
-        plain_words(3)
+    fn slots(&self, _: bool) -> Vec<Slot> {
+        vec![Slot::Word; 3]
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {

@@ -1,7 +1,7 @@
 //! The aggregates whose state, and code, are the user's.
 
 use weir_ir::AggregateCall;
-use weir_runtime::group::StateLayout;
+use weir_runtime::group::Slot;
 use weir_runtime::kernel::Helper;
 
 use super::{Accumulator, Contribution};
@@ -14,12 +14,8 @@ pub struct User {
 }
 
 impl Accumulator for User {
-    fn layout(&self) -> StateLayout {
-        StateLayout {
-            words: 1,
-            user: vec![0],
-            ..StateLayout::default()
-        }
+    fn slots(&self, _: bool) -> Vec<Slot> {
+        vec![Slot::User(self.id)]
     }
 
     fn update<'f>(&self, scope: &mut Scope<'f>, state: Word<'f>, row: &Contribution<'f>) {

@@ -1,11 +1,12 @@
 //! The state of the aggregates that must see all their values, or a sketch of them.
 
-use weir_ir::Aggregate;
+use weir_ir::{Aggregate, Kind, Kinds};
 
 use super::counted::Counted;
 use super::distinct::Distinct;
 use super::sketch::{Cardinality, Histogram};
 use crate::row::{Batch, Header, Position, Row};
+use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Value, json, order};
 use crate::{Error, Result};
 
@@ -148,6 +149,46 @@ impl Collector {
                 Self::Histogram(histogram) => histogram.bytes(),
                 Self::Cardinality(sketch) => sketch.bytes(),
             }
+    }
+
+    pub(crate) fn save(&self, to: &mut Writer<'_>) {
+        match self {
+            Self::Distinct(set) => to.list(set.values(), Writer::value),
+            Self::Numbers(numbers) => to.list(numbers.iter().copied(), Writer::double),
+            Self::Values(rows) => to.rows(rows.rows(), &[Kinds::ALL]),
+            Self::Histogram(histogram) => histogram.save(to),
+            Self::Cardinality(sketch) => sketch.save(to),
+            Self::Counted(counted) => counted.save(to),
+        }
+    }
+
+    /// Its values are of `kinds`, and never NULL.
+    pub(crate) fn load(
+        collecting: Collecting,
+        kinds: Kinds,
+        from: &mut Reader<'_>,
+    ) -> Result<Self> {
+        let (mut this, kinds) = (Self::new(collecting), kinds - Kind::Null);
+        match &mut this {
+            Self::Distinct(set) => {
+                while from.flag()? {
+                    set.add(from.value(kinds)?);
+                }
+            }
+            Self::Numbers(numbers) => *numbers = from.list(Reader::double)?,
+            Self::Values(rows) => *rows = from.rows(&[kinds])?,
+            Self::Histogram(histogram) => histogram.load(from)?,
+            Self::Cardinality(sketch) => sketch.load(from)?,
+            Self::Counted(counted) => counted.load(kinds, from)?,
+        }
+        let lacks_a_value = match &this {
+            Self::Numbers(numbers) => numbers.is_empty(),
+            Self::Values(rows) => rows.is_empty(),
+            Self::Histogram(histogram) => histogram.count() == 0,
+            _ => false,
+        };
+        require(!lacks_a_value, "an aggregate has no values")?;
+        Ok(this)
     }
 }
 

@@ -4,9 +4,11 @@
 
 use std::cmp::Ordering;
 
-use weir_ir::Aggregate;
+use weir_ir::{Aggregate, Kinds};
 
+use crate::Result;
 use crate::row::Position;
+use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Cell, Value, order};
 
 const BLOCK: usize = 64;
@@ -55,6 +57,10 @@ impl Counted {
 
     /// Adds one of `value`, or takes one away.
     pub fn change(&mut self, value: Value<'_>, row: (i64, Position), enters: bool) {
+        self.change_by(value, row, if enters { 1 } else { -1 });
+    }
+
+    fn change_by(&mut self, value: Value<'_>, row: (i64, Position), step: i64) {
         let row = if self.by_row { row } else { (0, 0) };
         let compare = |item: &Item| item.row.cmp(&row).then_with(|| order(item.value(), value));
         let is_before = |block: &Block| block.items.last().map(compare) == Some(Ordering::Less);
@@ -84,11 +90,7 @@ impl Counted {
             );
             at
         });
-        let step = if enters {
-            1
-        } else {
-            -i64::from(block.items[at].count > 0)
-        };
+        let step = step.max(-(block.items[at].count as i64));
         for count in [
             &mut block.items[at].count,
             &mut block.total,
@@ -141,10 +143,44 @@ impl Counted {
 
     /// Each value in order, and how many times it is there.
     pub fn values(&self) -> impl Iterator<Item = (Value<'_>, u64)> {
-        self.blocks
-            .iter()
-            .flat_map(|block| &block.items)
-            .map(|item| (item.value(), item.count))
+        self.items().map(|item| (item.value(), item.count))
+    }
+
+    fn items(&self) -> impl Iterator<Item = &Item> {
+        self.blocks.iter().flat_map(|block| &block.items)
+    }
+
+    /// Values that go by row are written once for each copy, as their result repeats them too.
+    pub fn save(&self, to: &mut Writer<'_>) {
+        let copies = |item: &Item| if self.by_row { item.count as usize } else { 1 };
+        let items = self
+            .items()
+            .flat_map(|item| std::iter::repeat_n(item, copies(item)));
+        to.list(items, |to, item| {
+            to.value(item.value());
+            if self.by_row {
+                to.signed(item.row.0);
+                to.number(item.row.1);
+            } else {
+                to.number(item.count);
+            }
+        });
+    }
+
+    pub fn load(&mut self, kinds: Kinds, from: &mut Reader<'_>) -> Result<()> {
+        while from.flag()? {
+            let value = from.value(kinds)?;
+            let (row, count) = match self.by_row {
+                true => ((from.signed()?, from.number()?), 1),
+                false => ((0, 0), from.counter()?),
+            };
+            require(
+                self.total + count < super::MOST_VALUES,
+                "a group has too many values",
+            )?;
+            self.change_by(value, row, count as i64);
+        }
+        Ok(())
     }
 
     pub fn bytes(&self) -> usize {

@@ -93,12 +93,17 @@ impl Distinct {
         self.short.len() + self.long.as_ref().map_or(0, |long| long.values.len())
     }
 
+    /// In no order, and some more than once.
+    pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
+        let long = self.long.iter().flat_map(|long| &long.values);
+        let long = long.map(|(tag, text)| span(*tag, text));
+        self.short.iter().map(unpack).chain(long)
+    }
+
     /// Every value once, in ascending order.
     pub fn sorted(&mut self) -> Vec<Value<'_>> {
         self.sweep();
-        let long = self.long.iter().flat_map(|long| &long.values);
-        let long = long.map(|(tag, text)| span(*tag, text));
-        let mut values: Vec<_> = self.short.iter().map(unpack).chain(long).collect();
+        let mut values: Vec<_> = self.values().collect();
         values.sort_by(|a, b| order(*a, *b));
         values
     }

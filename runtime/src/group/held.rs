@@ -21,6 +21,11 @@ impl Held {
         self.bytes() as isize - old.bytes() as isize
     }
 
+    pub(crate) fn value(&self) -> Value<'_> {
+        // SAFETY: it owns its text.
+        unsafe { self.0.value() }
+    }
+
     fn bytes(&self) -> usize {
         if self.0.is_span() {
             self.0.extra as usize + PADDING

@@ -8,9 +8,11 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::digest::digest;
 use super::{Shape, Table};
 use crate::Result;
 use crate::kernel::{Effects, Instance};
+use crate::state::codec::{Reader, Writer};
 
 /// A worker's table is emptied once it has this many groups.
 const LOCAL_GROUPS: usize = 1 << 15;
@@ -95,13 +97,7 @@ impl SharedGroups {
                 .expect("kernels leave the table in place"),
         );
         table.account();
-        if self.windowed {
-            let ends = table
-                .entries_from(before)
-                .map(|entry| table.window_end(entry));
-            self.earliest_end
-                .fetch_min(ends.min().unwrap_or(i64::MAX), Relaxed);
-        }
+        self.note_windows(table, before);
         let (len, growth) = (table.len(), table.len() - before);
         let first_growth = *local.first_growth.get_or_insert(growth);
         if len >= local.limit {
@@ -112,6 +108,17 @@ impl SharedGroups {
             }
         }
         Ok(outcome)
+    }
+
+    /// Notes the ends of a table's groups, from the one that was added `first`.
+    fn note_windows(&self, table: &Table, first: usize) {
+        if self.windowed {
+            let ends = table
+                .entries_from(first)
+                .map(|entry| table.window_end(entry));
+            self.earliest_end
+                .fetch_min(ends.min().unwrap_or(i64::MAX), Relaxed);
+        }
     }
 
     /// Without keys there is always one group, which kernels update with no probe.
@@ -133,6 +140,15 @@ impl SharedGroups {
         let Some(table) = local.table.as_mut().filter(|table| !table.is_empty()) else {
             return Ok(());
         };
+        let outcome = self.absorb(worker, table, &mut local.merge);
+        if self.shape.keys == 0 {
+            local.table = None;
+        }
+        outcome
+    }
+
+    /// Empties `table` into the partitions.
+    fn absorb(&self, worker: usize, table: &mut Table, merger: &mut Instance) -> Result<()> {
         let count = self.partitions.len();
         let mut shares = vec![Vec::new(); count];
         for entry in table.entries() {
@@ -142,17 +158,13 @@ impl SharedGroups {
         let order = (0..count).map(|n| (n + worker * count / self.locals.len()) % count);
         for partition in order.filter(|&partition| !shares[partition].is_empty()) {
             // SAFETY: the tables and the kernel are of one operator.
-            let merge =
-                |ours: &mut [u64], theirs: &[u64]| unsafe { local.merge.merge(ours, theirs) };
+            let merge = |ours: &mut [u64], theirs: &[u64]| unsafe { merger.merge(ours, theirs) };
             self.partitions[partition]
                 .lock()
                 .absorb(table, &shares[partition], merge);
         }
         table.clear();
-        if self.shape.keys == 0 {
-            local.table = None;
-        }
-        self.shape.meter.add(local.merge.settle()?);
+        self.shape.meter.add(merger.settle()?);
         Ok(())
     }
 
@@ -203,5 +215,80 @@ impl SharedGroups {
         open.absorb(&mut all, &later, |_, _| {});
         closed.absorb(&mut all, &due, |_, _| {});
         closed
+    }
+}
+
+/// Groups as bytes.
+impl SharedGroups {
+    /// Takes out what [`Self::close_until`] would, in `count` parts for [`Self::merge_part`]. All
+    /// the windows of one key go to the same part, and with no key that is the first.
+    pub fn take_parts(&self, time: i64, count: usize) -> Result<Vec<Vec<u8>>> {
+        let is_due = time == i64::MAX || (self.windowed && self.has_window_until(time));
+        let tables = if is_due {
+            self.close_until(time)?
+        } else {
+            Vec::new()
+        };
+        let mut shares = vec![Vec::new(); count];
+        for table in &tables {
+            for entry in table.entries() {
+                let hash = digest(table.keys(entry).skip(self.windowed.into()));
+                shares[((u128::from(hash) * count as u128) >> 64) as usize].push((table, entry));
+            }
+        }
+        let write = |share: Vec<(&Table, usize)>| {
+            let mut bytes = Vec::new();
+            let to = &mut Writer::new(&mut bytes);
+            to.list(share, |to, (table, entry)| table.save(entry, to));
+            to.finish().map(|()| bytes)
+        };
+        shares.into_iter().map(write).collect()
+    }
+
+    /// Adds a part of the same operator's groups, from a run that has the same hash seeds.
+    pub fn merge_part(&self, worker: usize, part: &[u8]) -> Result<()> {
+        let from = &mut Reader::new(part);
+        let mut table = self.read_table(from)?;
+        from.finish()?;
+        self.absorb(worker, &mut table, &mut self.locals[worker].lock().merge)
+    }
+
+    fn read_table(&self, from: &mut Reader<'_>) -> Result<Table> {
+        let table = Table::load(&self.shape, from)?;
+        self.note_windows(&table, 0);
+        Ok(table)
+    }
+
+    /// What has not been merged yet stays apart, so that a sum of doubles keeps its last digit.
+    pub(crate) fn save(&self, to: &mut Writer<'_>) {
+        let write = |to: &mut Writer<'_>, table: &Table| {
+            to.list(table.entries(), |to, entry| table.save(entry, to));
+        };
+        to.signed(self.horizon.load(Relaxed));
+        let partitions = self.partitions.iter().map(Mutex::lock);
+        to.list(partitions.filter(|it| !it.is_empty()), |to, table| {
+            write(to, &table)
+        });
+        to.list(&self.locals, |to, local| {
+            to.option(local.lock().table.as_ref(), write)
+        });
+    }
+
+    pub(crate) fn load(&self, from: &mut Reader<'_>) -> Result<()> {
+        let share = |mut table| self.absorb(0, &mut table, &mut self.locals[0].lock().merge);
+        self.refuse_until(from.signed()?);
+        while from.flag()? {
+            share(self.read_table(from)?)?;
+        }
+        let mut locals = self.locals.iter();
+        while from.flag()? {
+            let table = from.option(|from| self.read_table(from))?;
+            match (table.filter(|table| !table.is_empty()), locals.next()) {
+                (table, Some(local)) => local.lock().table = table,
+                (Some(table), None) => share(table)?,
+                (None, None) => {}
+            }
+        }
+        Ok(())
     }
 }

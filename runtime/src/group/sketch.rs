@@ -1,11 +1,11 @@
 //! The approximate aggregates. Each gives the same answer however its rows are split and merged.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 
-use foldhash::quality::FixedState;
-
-use crate::value::{Cell, Value};
+use super::digest::digest;
+use crate::Result;
+use crate::state::codec::{Reader, Writer, narrow, require};
+use crate::value::Value;
 
 /// Counts numbers in buckets whose bounds are within 1/128 of each other: a double's sign, its
 /// exponent and the top of its mantissa.
@@ -46,7 +46,7 @@ impl Histogram {
             .buckets
             .entry(key)
             .or_insert(Bucket { count: 0, ..new });
-        bucket.count += new.count;
+        bucket.count = bucket.count.saturating_add(new.count);
         bucket.least = bucket.least.min(new.least);
         bucket.greatest = bucket.greatest.max(new.greatest);
     }
@@ -59,7 +59,8 @@ impl Histogram {
     }
 
     pub fn count(&self) -> u64 {
-        self.buckets.values().map(|bucket| bucket.count).sum()
+        let counts = self.buckets.values().map(|bucket| bucket.count);
+        counts.fold(0, u64::saturating_add)
     }
 
     /// About the number that is at `rank`, from 0, in ascending order.
@@ -84,6 +85,31 @@ impl Histogram {
     pub fn bytes(&self) -> usize {
         self.buckets.len() * 48
     }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        to.list(&self.buckets, |to, (&key, bucket)| {
+            to.signed(key.into());
+            to.number(bucket.count);
+            to.double(bucket.least);
+            to.double(bucket.greatest);
+        });
+    }
+
+    pub fn load(&mut self, from: &mut Reader<'_>) -> Result<()> {
+        while from.flag()? {
+            let (key, count) = (narrow(from.signed()?)?, from.below(super::MOST_VALUES)?);
+            let (least, greatest) = (from.double()?, from.double()?);
+            self.add_bucket(
+                key,
+                Bucket {
+                    count,
+                    least,
+                    greatest,
+                },
+            );
+        }
+        Ok(())
+    }
 }
 
 /// HyperLogLog with 2^14 registers, for a standard error of 0.8%. A small set keeps its hashes.
@@ -100,10 +126,7 @@ impl Cardinality {
     const MOST_HASHES: usize = 1024;
 
     pub fn add(&mut self, value: Value<'_>) {
-        let hasher = FixedState::default();
-        self.add_hash(
-            hasher.hash_one(Cell::encode(value, |text| hasher.hash_one(text)).to_bytes()),
-        );
+        self.add_hash(digest([value]));
     }
 
     fn add_hash(&mut self, hash: u64) {
@@ -164,6 +187,58 @@ impl Cardinality {
         match self {
             Self::Hashes(hashes) => hashes.capacity() * 8,
             Self::Registers(registers) => registers.len(),
+        }
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        to.flag(matches!(self, Self::Registers(_)));
+        match self {
+            Self::Hashes(hashes) => to.list(hashes.iter().copied(), Writer::number),
+            Self::Registers(registers) => to.bytes(registers),
+        }
+    }
+
+    pub fn load(&mut self, from: &mut Reader<'_>) -> Result<()> {
+        if from.flag()? {
+            let registers = from.bytes()?;
+            *self = Self::Registers(registers.into());
+            return require(
+                registers.len() == Self::REGISTERS,
+                "a sketch has the wrong size",
+            );
+        }
+        while from.flag()? {
+            self.add_hash(from.number()?);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn regular_values_are_counted_within_three_percent() {
+        type Add = fn(&mut Cardinality, i64);
+        let families: [Add; 5] = [
+            |sketch, n| sketch.add(Value::Integer(n)),
+            |sketch, n| sketch.add(Value::Integer(n << 40)),
+            |sketch, n| sketch.add(Value::Double(n as f64 / 4.0)),
+            |sketch, n| sketch.add(Value::Timestamp(n * 1_000_000_000)),
+            |sketch, n| sketch.add(Value::Text(&format!("/user/{n}/profile"))),
+        ];
+        for (add, count) in families
+            .into_iter()
+            .flat_map(|add| [(add, 3000), (add, 200_000)])
+        {
+            let mut sketch = Cardinality::Hashes(Vec::new());
+            (0..count).for_each(|n| add(&mut sketch, n));
+            assert!(
+                (sketch.estimate() - count).abs() < count * 3 / 100,
+                "{} for {count}",
+                sketch.estimate()
+            );
         }
     }
 }

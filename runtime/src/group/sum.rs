@@ -2,6 +2,8 @@
 
 use weir_ir::Kind;
 
+use crate::Result;
+use crate::state::codec::{Reader, Writer};
 use crate::value::Value;
 use crate::value::exact::Exact;
 
@@ -45,7 +47,7 @@ impl Sum {
     }
 
     pub(crate) fn add(&mut self, number: Value<'_>) {
-        self.count += 1;
+        self.count = self.count.wrapping_add(1);
         match (Exact::from_value(number), number) {
             (Some(exact), _) => self.add_exact(exact),
             (_, Value::Numeral(digits)) => self.add_double(digits.parse().unwrap_or(f64::NAN)),
@@ -55,7 +57,7 @@ impl Sum {
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.count += other.count;
+        self.count = self.count.wrapping_add(other.count);
         self.add_exact(other.exact());
         if other.inexact != 0 {
             self.add_double(other.double);
@@ -76,5 +78,28 @@ impl Sum {
                 Value::Numeral(text)
             }
         }
+    }
+
+    #[inline]
+    pub(crate) fn save(&self, to: &mut Writer<'_>) {
+        to.number(self.count);
+        to.signed(self.low as i64);
+        to.signed(self.high);
+        to.number(self.scale.into());
+        to.option((self.inexact != 0).then_some(self.double), Writer::double);
+    }
+
+    pub(crate) fn load(from: &mut Reader<'_>) -> Result<Self> {
+        let (count, low, high) = (from.counter()?, from.signed()? as u64, from.signed()?);
+        let (scale, double) = (from.scale()?.into(), from.option(Reader::double)?);
+        let (inexact, double) = (double.is_some().into(), double.unwrap_or(0.0));
+        Ok(Self {
+            count,
+            low,
+            high,
+            double,
+            scale,
+            inexact,
+        })
     }
 }

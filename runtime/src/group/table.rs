@@ -6,20 +6,26 @@
 
 use std::sync::Arc;
 
+use weir_ir::Kinds;
+
 use super::StateLayout;
+use crate::Result;
 use crate::kernel::Arena;
 use crate::memory::{Charge, Meter};
 use crate::row::Position;
+use crate::state::codec::{Reader, Writer};
+use crate::udx::Functions;
 use crate::value::{Cell, Value};
 
 /// The words of an entry that come before its keys.
 pub const ENTRY_HEADER: usize = 2;
 
 /// What the tables of one operator have in common.
-#[derive(Debug)]
 pub struct Shape {
     pub keys: usize,
+    pub key_kinds: Vec<Kinds>,
     pub state: StateLayout,
+    pub functions: Arc<Functions>,
     pub meter: Meter,
 }
 
@@ -250,6 +256,44 @@ impl Table {
             }
         }
         self.account();
+    }
+
+    /// Writes one group.
+    #[inline]
+    pub(crate) fn save(&self, entry: usize, to: &mut Writer<'_>) {
+        to.number(self.hash(entry));
+        to.number(self.position(entry));
+        self.keys(entry).for_each(|key| to.value(key));
+        let Shape {
+            state, functions, ..
+        } = &*self.shape;
+        // SAFETY: the states are of the shape's layout.
+        unsafe { state.save(self.state(entry), functions, to) }
+    }
+
+    /// Reads a list of groups. A group that is there twice is merged when the table is absorbed.
+    pub(crate) fn load(shape: &Arc<Shape>, from: &mut Reader<'_>) -> Result<Self> {
+        let (mut table, mut keys) = (Self::new(shape), Vec::new());
+        while from.flag()? {
+            let (hash, position) = (from.number()?, from.number()?);
+            keys.clear();
+            for &kinds in &shape.key_kinds {
+                keys.push(Cell::encode(from.value(kinds)?, |text| {
+                    text.as_ptr() as u64
+                }));
+            }
+            let hash = if keys.is_empty() { 0 } else { hash };
+            // SAFETY: the keys' text is in what is being read, and the new state is all zeros.
+            let owned = unsafe {
+                let entry = table.insert(hash, &keys, position);
+                shape
+                    .state
+                    .load(table.state_mut(entry), &shape.functions, from)?
+            };
+            shape.meter.add(owned as isize);
+        }
+        table.account();
+        Ok(table)
     }
 
     /// Brings the meter up to date.

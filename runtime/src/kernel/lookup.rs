@@ -20,7 +20,7 @@ pub struct LookupTable {
     pub last_bucket: u64,
     /// The address at which each bucket's rows start, and that at which the last one's end.
     pub bounds: *const u64,
-    _owned: (Vec<u64>, Batch),
+    owned: (Vec<u64>, Batch),
 }
 
 // SAFETY: the addresses lead into what it owns, and nothing writes through them.
@@ -67,12 +67,16 @@ impl LookupTable {
             least_key,
             last_bucket,
             bounds: bounds.as_ptr(),
-            _owned: (bounds, sorted),
+            owned: (bounds, sorted),
         }
     }
 
+    pub(crate) fn rows(&self) -> &Batch {
+        &self.owned.1
+    }
+
     pub(crate) fn bytes(&self) -> usize {
-        8 * self._owned.0.len() + self._owned.1.size()
+        8 * self.owned.0.len() + self.owned.1.size()
     }
 }
 

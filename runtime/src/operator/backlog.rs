@@ -2,7 +2,11 @@
 
 use std::collections::VecDeque;
 
+use weir_ir::Kinds;
+
+use crate::Result;
 use crate::row::{Batch, Row};
+use crate::state::codec::{Reader, Writer};
 
 pub struct Backlog {
     /// None is empty.
@@ -76,5 +80,24 @@ impl Backlog {
 
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    pub fn save(&self, cells: &[Kinds], to: &mut Writer<'_>) {
+        to.signed(self.watermark);
+        let mut next = self.next;
+        to.list(&self.batches, |to, batch| {
+            to.rows(batch.rows_from(std::mem::take(&mut next)), cells)
+        });
+    }
+
+    pub fn load(cells: &[Kinds], from: &mut Reader<'_>) -> Result<Self> {
+        let mut backlog = Self {
+            watermark: from.signed()?,
+            ..Self::default()
+        };
+        while from.flag()? {
+            backlog.push(from.rows(cells)?);
+        }
+        Ok(backlog)
     }
 }

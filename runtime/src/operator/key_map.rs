@@ -2,8 +2,11 @@
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use weir_ir::Kinds;
 
-use crate::row::Row;
+use crate::Result;
+use crate::row::{Batch, Header, Row};
+use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Cell, Value};
 
 /// Names a key for as long as it is in its map. The ids of removed keys are used again.
@@ -103,6 +106,37 @@ impl<V> KeyMap<V> {
     /// In no useful order.
     pub fn ids(&self) -> impl Iterator<Item = KeyId> {
         self.index.iter().copied()
+    }
+
+    /// The same in the order of memory, which is quicker where nearly all are visited.
+    pub fn iter(&self) -> impl Iterator<Item = (KeyId, &V)> {
+        let slots = std::iter::zip(0.., &self.slots);
+        slots.filter_map(|(id, slot)| Some((id, &slot.as_ref()?.value)))
+    }
+
+    pub fn save_key(&self, id: KeyId, to: &mut Writer<'_>) {
+        to.value(Value::Integer(slot(&self.slots, id).hash as i64));
+        self.keys(id).for_each(|key| to.value(key));
+    }
+
+    /// Reads a key of a port that has these `cells`, and then has `read` read its value.
+    pub fn load_entry(
+        &mut self,
+        cells: &[Kinds],
+        from: &mut Reader<'_>,
+        read: impl FnOnce(&mut Reader<'_>) -> Result<V>,
+    ) -> Result<KeyId> {
+        let mut key = Batch::default();
+        from.values_into(Header::new(0, 0), &cells[..=self.keys], &mut key)?;
+        self.insert_loaded(key.row_at(0), read(from)?)
+    }
+
+    /// Adds the key of a row that has been loaded, and fails if it is there already.
+    pub fn insert_loaded(&mut self, row: Row<'_>, value: V) -> Result<KeyId> {
+        let known = self.len();
+        let id = self.find_or_insert(row, || value);
+        require(self.len() > known, "a key is there twice")?;
+        Ok(id)
     }
 
     /// The bytes of the map itself, and not of what its values own.

@@ -1,7 +1,8 @@
 //! `LIMIT` and `OFFSET`. Reaching the limit ends the stream, and so the reading.
 
-use super::{END, Operator, Pulled, Rows};
+use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::row::{Batch, Position};
 
 pub struct Limit {
@@ -11,10 +12,11 @@ pub struct Limit {
     watermark: Option<i64>,
     /// That of the last row given.
     position: Position,
+    form: Form,
 }
 
 impl Limit {
-    pub fn new(offset: u64, count: Option<u64>) -> Self {
+    pub fn new(offset: u64, count: Option<u64>, workshop: &Workshop<'_>) -> Self {
         let to_give = count.unwrap_or(u64::MAX);
         Self {
             to_skip: offset,
@@ -22,6 +24,7 @@ impl Limit {
             ready: Batch::default(),
             watermark: None,
             position: 0,
+            form: Form::new("limit", workshop),
         }
     }
 }
@@ -57,5 +60,20 @@ impl Operator for Limit {
             cutoff: reached.then_some(self.position),
             ..Pulled::default()
         })
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        to.number(self.to_skip);
+        to.number(self.to_give);
+        to.number(self.position);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.to_skip, self.to_give) = (from.number()?, from.number()?);
+        self.position = from.number()?;
+        from.finish()
     }
 }

@@ -6,6 +6,7 @@ use super::{END, Operator, Pulled, Workshop};
 use crate::Result;
 use crate::kernel::LookupTable;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::row::Batch;
 
 pub struct Lookup {
@@ -14,6 +15,7 @@ pub struct Lookup {
     bytes: usize,
     loaded: Arc<OnceLock<LookupTable>>,
     charge: Charge,
+    form: Form,
 }
 
 impl Lookup {
@@ -24,6 +26,7 @@ impl Lookup {
             bytes: 0,
             loaded: workshop.environment.lookups[workshop.id.0].clone(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("lookup", workshop),
         }
     }
 }
@@ -45,5 +48,26 @@ impl Operator for Lookup {
 
     fn pull(&mut self) -> Result<Pulled> {
         Ok(Pulled::default())
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        let table = self.loaded.get();
+        let batches = table
+            .map(LookupTable::rows)
+            .into_iter()
+            .chain(&self.batches);
+        to.rows(batches.flat_map(Batch::rows), &self.form.port(0));
+        to.flag(table.is_some());
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.push(0, from.rows(&self.form.port(0))?)?;
+        if from.flag()? {
+            self.advance(0, END)?;
+        }
+        from.finish()
     }
 }

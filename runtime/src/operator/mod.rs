@@ -6,6 +6,7 @@
 mod aggregate;
 mod backlog;
 mod change;
+mod form;
 mod join;
 mod key_map;
 mod limit;
@@ -57,14 +58,11 @@ pub trait Operator: Send {
 
     /// Appends all that the operator holds, and changes nothing that it will give. The run is
     /// quiet: no worker is in a step, the last `pull` had no `more`, and its rows have been built.
-    fn save(&mut self, _to: &mut Vec<u8>) -> Result<()> {
-        Err(Error::Usage("this query's state cannot be saved".into()))
-    }
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()>;
 
-    /// Takes up what `save` wrote, in an operator that is new. The bytes are not trusted.
-    fn load(&mut self, _from: &[u8]) -> Result<()> {
-        Err(Error::Usage("this query's state cannot be loaded".into()))
-    }
+    /// Takes up what `save` wrote, in an operator that is new. The bytes are not trusted, and
+    /// after an error the operator is fit only to be dropped.
+    fn load(&mut self, from: &[u8]) -> Result<()>;
 }
 
 /// How long after its end a window can still be corrected.
@@ -148,12 +146,14 @@ impl Workshop<'_> {
     pub fn build(&self) -> Result<Built> {
         let operator: Box<dyn Operator> = match &self.spec.operation {
             _ if self.spec.is_lookup => Box::new(lookup::Lookup::new(self)),
-            Operation::Single => Box::new(single::Single::default()),
+            Operation::Single => Box::new(single::Single::new(self)),
             Operation::Reorder { .. } | Operation::Union(_) => {
                 Box::new(reorder::Reorder::new(self))
             }
             Operation::Sort(sort) => sort::build(sort, self)?,
-            Operation::Limit { offset, count } => Box::new(limit::Limit::new(*offset, *count)),
+            Operation::Limit { offset, count } => {
+                Box::new(limit::Limit::new(*offset, *count, self))
+            }
             Operation::Aggregate { window, .. } => return aggregate::build(window.as_ref(), self),
             Operation::Sessions(_) | Operation::Batches(_) | Operation::Over(_) => {
                 window::build(self)?

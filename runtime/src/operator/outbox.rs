@@ -2,8 +2,11 @@
 
 use std::collections::VecDeque;
 
+use super::promise::Promise;
 use super::{BATCH_BYTES, END, Pulled, Rows};
 use crate::row::{Batch, Header, Position};
+use crate::state::codec::{Reader, Writer};
+use crate::{Error, Result};
 
 pub struct Outbox {
     /// Each with its bytes.
@@ -11,12 +14,9 @@ pub struct Outbox {
     sealed_bytes: usize,
     open: Batch,
     position: Position,
-    /// The time of the latest row that was numbered here.
-    latest: i64,
-    /// The greatest watermark short of [`END`], and the greatest that has been given.
+    /// The greatest watermark that has been promised. It is given once the rows have been.
     watermark: i64,
-    given: i64,
-    has_ended: bool,
+    promise: Promise,
 }
 
 impl Outbox {
@@ -26,10 +26,8 @@ impl Outbox {
             sealed_bytes: 0,
             open: Batch::default(),
             position: 0,
-            latest: i64::MIN,
             watermark: i64::MIN,
-            given: i64::MIN,
-            has_ended: false,
+            promise: Promise::default(),
         }
     }
 
@@ -42,7 +40,7 @@ impl Outbox {
     /// The first position of the next `count` rows, of which the last is at `time`.
     #[inline]
     pub fn number(&mut self, count: usize, time: i64) -> Position {
-        self.latest = self.latest.max(time);
+        self.promise.note(time);
         self.position += count as u64;
         self.position - count as u64
     }
@@ -73,17 +71,12 @@ impl Outbox {
 
     /// No row that is added from now on is earlier than `watermark`.
     pub fn promise(&mut self, watermark: i64) {
-        self.has_ended |= watermark == END;
-        let time = if watermark == END {
-            self.latest
-        } else {
-            watermark
-        };
-        self.watermark = self.watermark.max(time);
+        self.promise.note(watermark);
+        self.watermark = self.watermark.max(watermark);
     }
 
     pub fn has_ended(&self) -> bool {
-        self.has_ended
+        self.watermark == END
     }
 
     /// Whether it has enough for one pull.
@@ -103,18 +96,38 @@ impl Outbox {
         self.sealed_bytes -= bytes;
         let mut pulled = Pulled {
             rows,
-            more: !(self.sealed.is_empty() && self.open.is_empty()),
+            more: !self.is_empty(),
             ..Pulled::default()
         };
         if !pulled.more {
-            // The time at which the clock stopped is given on its own, before the end.
-            let is_news = std::mem::replace(&mut self.given, self.watermark) < self.watermark;
-            pulled.more = self.has_ended && is_news;
-            pulled.watermark = Some(match self.has_ended && !is_news {
-                true => END,
-                false => self.watermark,
-            });
+            pulled = self.promise.make(self.watermark, pulled);
+            // Even an old watermark has the next operator close what late rows have opened again.
+            pulled.watermark = Some(self.promise.given());
         }
         pulled
+    }
+
+    fn is_empty(&self) -> bool {
+        self.sealed.is_empty() && self.open.is_empty()
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        if !self.is_empty() {
+            to.fail(Error::Internal(
+                "an operator was saved with rows to give".into(),
+            ));
+        }
+        to.number(self.position);
+        to.signed(self.watermark);
+        self.promise.save(to);
+    }
+
+    pub fn load(from: &mut Reader<'_>) -> Result<Self> {
+        Ok(Self {
+            position: from.counter()?,
+            watermark: from.signed()?,
+            promise: Promise::load(from)?,
+            ..Self::new()
+        })
     }
 }

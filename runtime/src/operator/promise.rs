@@ -1,6 +1,8 @@
 //! The watermarks that an operator with a clock of its own gives.
 
 use super::{END, Pulled};
+use crate::Result;
+use crate::state::codec::{Reader, Writer};
 
 /// Sees that watermarks only rise, and that the last before [`END`] says where the clock stopped.
 pub struct Promise {
@@ -38,5 +40,20 @@ impl Promise {
             (self.given, pulled.watermark) = (watermark, Some(watermark));
         }
         pulled
+    }
+
+    /// The last watermark that was made.
+    pub fn given(&self) -> i64 {
+        self.given
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        to.signed(self.given);
+        to.signed(self.latest);
+    }
+
+    pub fn load(from: &mut Reader<'_>) -> Result<Self> {
+        let (given, latest) = (from.signed()?, from.signed()?.min(END - 1));
+        Ok(Self { given, latest })
     }
 }

@@ -10,6 +10,7 @@ use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use super::{BATCH_BYTES, END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::row::{Batch, Position};
 
 /// A run's port, and how many runs arrived before it.
@@ -30,6 +31,7 @@ pub struct Reorder {
     position: Position,
     bytes: usize,
     charge: Charge,
+    form: Form,
 }
 
 struct Run {
@@ -52,6 +54,7 @@ impl Reorder {
             position: 0,
             bytes: 0,
             charge: Charge::new(workshop.meter),
+            form: Form::new("reorder", workshop),
         }
     }
 
@@ -178,5 +181,31 @@ impl Operator for Reorder {
 
     fn hurry(&mut self) {
         self.is_hurried = !self.is_patient;
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        to.flag(self.is_hurried);
+        to.number(self.position);
+        self.watermarks.iter().for_each(|&time| to.signed(time));
+        to.list(&self.runs, |to, (&(port, _), run)| {
+            to.number(port as u64);
+            to.rows(run.rows.rows_from(run.next), &self.form.port(port));
+        });
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.is_hurried, self.position) = (from.flag()?, from.counter()?);
+        for watermark in &mut self.watermarks {
+            *watermark = from.signed()?;
+        }
+        while from.flag()? {
+            let port = from.below(self.watermarks.len() as u64)? as usize;
+            self.push(port, from.rows(&self.form.port(port))?)?;
+        }
+        self.charge.set(self.bytes);
+        from.finish()
     }
 }

@@ -73,6 +73,11 @@ impl<V> RowStore<V> {
         self.free.push(id);
     }
 
+    /// In no useful order.
+    pub fn ids(&self) -> impl Iterator<Item = RowId> {
+        std::iter::zip(0.., &self.slots).filter_map(|(id, slot)| (slot.0 != VACANT).then_some(id))
+    }
+
     pub fn len(&self) -> usize {
         self.slots.len() - self.free.len()
     }

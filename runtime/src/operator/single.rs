@@ -1,12 +1,22 @@
 //! The one row of a `SELECT` that has no `FROM`.
 
-use super::{END, Operator, Pulled, Rows};
+use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::row::{Batch, Header};
 
-#[derive(Default)]
 pub struct Single {
     given: bool,
+    form: Form,
+}
+
+impl Single {
+    pub fn new(workshop: &Workshop<'_>) -> Self {
+        Self {
+            given: false,
+            form: Form::new("single", workshop),
+        }
+    }
 }
 
 impl Operator for Single {
@@ -28,5 +38,17 @@ impl Operator for Single {
             watermark: Some(END),
             ..Pulled::default()
         })
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        to.flag(self.given);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.given = from.flag()?;
+        from.finish()
     }
 }

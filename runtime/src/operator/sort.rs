@@ -11,6 +11,7 @@ use super::outbox::Outbox;
 use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::row::{Batch, Header, Row};
 use crate::value::{Value, order};
 
@@ -49,6 +50,7 @@ pub fn build(sort: &weir_ir::Sort, workshop: &Workshop<'_>) -> Result<Box<dyn Op
         instant: sort.within.map(|_| i64::MIN),
         outbox: Outbox::new(),
         charge: Charge::new(workshop.meter),
+        form: Form::new("sort", workshop),
     }))
 }
 
@@ -67,6 +69,7 @@ struct Sort {
     instant: Option<i64>,
     outbox: Outbox,
     charge: Charge,
+    form: Form,
 }
 
 #[derive(Default)]
@@ -208,6 +211,12 @@ impl Sort {
             self.outbox.add(Rows::Deferred(Box::new(gather)), share);
         }
     }
+
+    fn account(&mut self) {
+        let partitions = self.partitions.as_ref().map_or(0, KeyMap::bytes);
+        let held = self.rows.size() + self.offsets.len() * 24;
+        self.charge.set(held + partitions + self.outbox.bytes());
+    }
 }
 
 #[inline]
@@ -243,10 +252,29 @@ impl Operator for Sort {
     }
 
     fn pull(&mut self) -> Result<Pulled> {
-        let partitions = self.partitions.as_ref().map_or(0, KeyMap::bytes);
-        let held = self.rows.size() + self.offsets.len() * 24;
-        self.charge.set(held + partitions + self.outbox.bytes());
+        self.account();
         Ok(self.outbox.pull())
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.outbox.save(to);
+        if let Some(instant) = self.instant {
+            to.signed(instant);
+        }
+        to.rows(self.rows.rows(), &self.form.port(0));
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.outbox = Outbox::load(from)?;
+        self.instant = self.instant.map(|_| from.signed()).transpose()?;
+        from.rows(&self.form.port(0))?
+            .rows()
+            .for_each(|row| self.add(row));
+        self.account();
+        from.finish()
     }
 }
 

@@ -4,12 +4,15 @@
 //! them that grows at one end and shrinks at the other.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::Workshop;
 use crate::Result;
 use crate::group::{StateLayout, Table, prefetch};
 use crate::kernel::{Instance, Rejection, Request};
 use crate::row::Row;
+use crate::state::codec::{Reader, Writer};
+use crate::udx::Functions;
 use crate::value::{Cell, Value};
 
 /// Names a state until it is freed. The ids of freed states are used again.
@@ -19,6 +22,7 @@ pub struct StateId(u32);
 /// Its rows must be those of the operator's first port, from a batch that has been padded.
 pub struct States {
     layout: StateLayout,
+    functions: Arc<Functions>,
     /// The states, end to end. A free one owns nothing.
     words: Vec<u64>,
     len: u32,
@@ -56,6 +60,7 @@ impl States {
             view: vec![0; layout.words],
             cells: vec![Cell::default(); spec.aggregates().len()],
             heap_bytes: 0,
+            functions: workshop.environment.functions.clone(),
             layout,
         })
     }
@@ -234,6 +239,21 @@ impl States {
         update.map(Instance::take_rejections).unwrap_or_default()
     }
 
+    #[inline]
+    pub fn save(&self, id: StateId, to: &mut Writer<'_>) {
+        let state = &self.words[span(&self.layout, id)];
+        // SAFETY: the state is this operator's.
+        unsafe { self.layout.save(state, &self.functions, to) }
+    }
+
+    pub fn load(&mut self, from: &mut Reader<'_>) -> Result<StateId> {
+        let id = self.alloc();
+        let state = &mut self.words[span(&self.layout, id)];
+        // SAFETY: the state is this operator's, and new.
+        self.heap_bytes += unsafe { self.layout.load(state, &self.functions, from) }? as isize;
+        Ok(id)
+    }
+
     /// Whether a state can grow with each one that is merged into it.
     fn accumulates(&self) -> bool {
         !self.layout.collectors.is_empty() && !self.has_counted()
@@ -304,6 +324,11 @@ impl<T> Queue<T> {
         self.items.front().map(|item| &item.0)
     }
 
+    /// From the oldest.
+    pub fn tags(&self) -> impl Iterator<Item = &T> {
+        self.items.iter().map(|item| &item.0)
+    }
+
     /// Takes `state` over.
     #[inline]
     pub fn push(&mut self, states: &mut States, tag: T, state: StateId) {
@@ -342,11 +367,22 @@ impl<T> Queue<T> {
     fn turn(&mut self, states: &mut States) {
         // Totals that hold all their values would take quadratic memory if every item had one.
         let len = self.items.len();
-        self.turned = if states.accumulates() {
+        let count = if states.accumulates() {
             len.isqrt()
         } else {
             len
         };
+        self.turn_first(count, states);
+    }
+
+    /// How many items have been turned. Only the last digit of a sum of doubles depends on it.
+    pub fn turned(&self) -> usize {
+        self.turned
+    }
+
+    /// Turns so many of the items, of which none is turned yet.
+    pub fn turn_first(&mut self, count: usize, states: &mut States) {
+        self.turned = count.min(self.items.len());
         for index in (1..self.turned).rev() {
             states.prefetch(self.items[index.saturating_sub(Self::AHEAD)].1);
             states.merge(self.items[index - 1].1, self.items[index].1);
@@ -377,5 +413,25 @@ impl<T> Queue<T> {
     pub fn free(mut self, states: &mut States) {
         self.clear(states);
         states.free(self.back);
+    }
+}
+
+impl Queue<i64> {
+    pub fn save(&self, states: &States, to: &mut Writer<'_>) {
+        to.list(&self.items, |to, &(tag, state)| {
+            to.signed(tag);
+            states.save(state, to);
+        });
+        to.number(self.turned as u64);
+        states.save(self.back, to);
+    }
+
+    pub fn load(states: &mut States, from: &mut Reader<'_>) -> Result<Self> {
+        let items: VecDeque<_> = from.list(|from| Ok((from.signed()?, states.load(from)?)))?;
+        Ok(Self {
+            turned: from.below(items.len() as u64 + 1)? as usize,
+            back: states.load(from)?,
+            items,
+        })
     }
 }

@@ -10,6 +10,7 @@ use weir_ir::{Apply, Role, Udx};
 use super::promise::Promise;
 use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::kernel::Environment;
+use crate::operator::form::Form;
 use crate::row::{Batch, Header, Row};
 use crate::udx::{Accumulation, Conversation, Outcome, conform, contain, failure};
 use crate::value::Value;
@@ -27,6 +28,7 @@ pub struct Applier {
     /// The last watermark before the end.
     promised: i64,
     promise: Promise,
+    form: Form,
 }
 
 enum Callee {
@@ -60,7 +62,7 @@ impl Applier {
             Conversation::start(function).map(Callee::Process)
         } else {
             let linked = workshop.environment.functions.find(function)?;
-            contain(|| linked.start()).map(Callee::State)
+            Ok(Callee::State(linked.started()?))
         };
         let cell = |column| {
             port.cell(column)
@@ -91,6 +93,7 @@ impl Applier {
             },
             promised: i64::MIN,
             promise: Promise::default(),
+            form: Form::new("apply", workshop),
         })
     }
 
@@ -184,6 +187,34 @@ impl Operator for Applier {
             },
             pulled,
         ))
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        let function = &self.writer.function;
+        to.option(self.callee.as_ref(), |to, callee| match callee {
+            Callee::State(it) => it.save(function, to),
+            Callee::Process(_) if function.role == Role::Transform => {
+                to.fail(failure(function, "the state of a process cannot be saved"));
+            }
+            Callee::Process(_) => {}
+        });
+        to.row(self.last.row_at(0), &self.form.port(0));
+        to.signed(self.promised);
+        self.promise.save(to);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        if !from.flag()? {
+            self.callee = None;
+        } else if let Some(Callee::State(it)) = &mut self.callee {
+            it.load(&self.writer.function, from.bytes()?)?;
+        }
+        self.last = from.row(&self.form.port(0))?;
+        (self.promised, self.promise) = (from.signed()?, Promise::load(from)?);
+        from.finish()
     }
 }
 

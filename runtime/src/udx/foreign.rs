@@ -6,9 +6,10 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use weir_ir::{Kind, Role};
+use weir_ir::{Kind, Kinds, Role};
 
 use super::{Give, Implementation, Outcome, State, contain};
+use crate::state::codec::{Reader, Writer};
 use crate::value::{Cell, Value};
 
 /// Returns null, or why it failed.
@@ -37,6 +38,8 @@ pub struct Callbacks {
     pub merge: Option<Callback>,
     pub finish: Option<Callback>,
     pub free: Option<Callback>,
+    pub save: Option<Callback>,
+    pub load: Option<Callback>,
 }
 
 impl Callbacks {
@@ -92,6 +95,11 @@ struct Foreign {
 }
 
 impl Foreign {
+    fn saving(&self) -> Outcome<(Callback, Callback)> {
+        let both = self.callbacks.save.zip(self.callbacks.load);
+        both.ok_or_else(|| "its state cannot be saved, as it lacks `save` or `load`".into())
+    }
+
     /// A callback that is missing has nothing to do.
     fn invoke(
         &self,
@@ -189,6 +197,31 @@ impl State for ForeignState {
         let finish = self.code.callbacks.finish;
         self.code
             .invoke(finish, &[], &mut self.state.0, null_mut(), give)
+    }
+
+    fn save(&self) -> Outcome<Vec<u8>> {
+        let (save, _) = self.code.saving()?;
+        let (mut bytes, mut state) = (Vec::new(), self.state.0);
+        let to = &mut Writer::new(&mut bytes);
+        let write = &mut |values: &[Value<'_>]| values.iter().for_each(|&value| to.value(value));
+        self.code
+            .invoke(Some(save), &[], &mut state, null_mut(), write)?;
+        Ok(bytes)
+    }
+
+    fn load(&mut self, saved: &[u8]) -> Outcome {
+        let (_, load) = self.code.saving()?;
+        let (mut from, mut values) = (Reader::new(saved), Vec::new());
+        while !from.is_empty() {
+            values.push(from.value(Kinds::ALL).map_err(|error| error.to_string())?);
+        }
+        self.code.invoke(
+            Some(load),
+            &values,
+            &mut self.state.0,
+            null_mut(),
+            &mut |_| {},
+        )
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     Accumulation, Conversation, Give, Implementation, Outcome, Registry, contain, failure,
 };
 use crate::Result;
+use crate::state::codec::{Reader, Writer};
 use crate::value::Value;
 
 /// The functions of one run.
@@ -93,7 +94,7 @@ impl Functions {
     }
 
     #[inline]
-    fn get(&self, id: usize) -> &Linked {
+    pub(crate) fn get(&self, id: usize) -> &Linked {
         let linked = self.linked[id].as_ref();
         linked.expect("a program lists the functions that its kernels call")
     }
@@ -118,6 +119,24 @@ impl Linked {
             Code::Called(Implementation::Stateful(start)) => Ok(Accumulation(Some(start()?))),
             _ => Err("it is not an aggregate or a transform".into()),
         }
+    }
+
+    pub fn load(&self, from: &mut Reader<'_>) -> Result<Accumulation> {
+        let mut state = self.started()?;
+        state.load(&self.function, from.bytes()?)?;
+        Ok(state)
+    }
+
+    /// Fails unless its states can be saved, which is found out by saving an empty one.
+    pub fn check_savable(&self) -> Result<()> {
+        let mut unused = Vec::new();
+        let to = &mut Writer::new(&mut unused);
+        self.started()?.save(&self.function, to);
+        to.finish()
+    }
+
+    pub fn started(&self) -> Result<Accumulation> {
+        contain(|| self.start()).map_err(|why| failure(&self.function, &why))
     }
 }
 
@@ -158,6 +177,8 @@ fn load(function: &Udx, path: &str, symbol: &str) -> Outcome<Code> {
                 merge: needed("_merge", role == Role::Aggregate)?,
                 finish: needed("_finish", role == Role::Aggregate)?,
                 free: needed("_free", false)?,
+                save: needed("_save", false)?,
+                load: needed("_load", false)?,
             }
         }
     };

@@ -19,6 +19,7 @@ pub(crate) use link::Linked;
 use weir_ir::{CastMode, Kind, Type, Udx};
 
 use crate::function::convert;
+use crate::state::codec::Writer;
 use crate::time::Calendar;
 use crate::value::{Value, json};
 use crate::{Error, Result};
@@ -38,6 +39,12 @@ pub trait State: Any + Send {
 
     /// Called once for a transform, and any number of times for an aggregate.
     fn finish(&mut self, give: Give<'_>) -> Outcome;
+
+    /// All that it holds, for [`Self::load`].
+    fn save(&self) -> Outcome<Vec<u8>>;
+
+    /// Takes that up, in a state that has seen no row.
+    fn load(&mut self, saved: &[u8]) -> Outcome;
 }
 
 pub type Scalar = dyn Fn(&[Value<'_>], Give<'_>) -> Outcome + Send + Sync;
@@ -75,6 +82,17 @@ impl Accumulation {
         self.0
             .as_deref_mut()
             .expect("it is taken only to be dropped")
+    }
+
+    pub(crate) fn save(&self, function: &Udx, to: &mut Writer<'_>) {
+        match contain(|| self.state().save()) {
+            Ok(bytes) => to.bytes(&bytes),
+            Err(why) => to.fail(failure(function, &why)),
+        }
+    }
+
+    pub(crate) fn load(&mut self, function: &Udx, saved: &[u8]) -> Result<()> {
+        contain(|| self.state_mut().load(saved)).map_err(|why| failure(function, &why))
     }
 }
 

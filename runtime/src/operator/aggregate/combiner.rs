@@ -10,13 +10,14 @@ use weir_ir::GroupWindow;
 use super::grid::Grid;
 use super::series::{Keeping, Series, Slice};
 use crate::Result;
-use crate::group::Table;
+use crate::group::{Shape, Table};
 use crate::memory::Charge;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::outbox::Outbox;
 use crate::operator::states::{StateId, States};
 use crate::operator::{CORRECTION_NANOS, END, Pulled, Workshop};
 use crate::row::{Batch, Header};
+use crate::state::codec::{Reader, Writer};
 use crate::value::{Cell, Value};
 
 /// How often the slices that can no longer be corrected are looked for.
@@ -101,9 +102,12 @@ impl Combiner {
         if watermark != END {
             self.clock = watermark;
         }
-        if tables.is_empty() {
-            return;
+        if !tables.is_empty() {
+            self.enqueue(tables);
         }
+    }
+
+    fn enqueue(&mut self, tables: Vec<Table>) {
         for table in tables.into_iter().map(Arc::new) {
             self.closed.extend(table.entries().map(|entry| Group {
                 end: table.window_end(entry),
@@ -127,10 +131,7 @@ impl Combiner {
             self.sweep();
         }
         self.states.settle()?;
-        let slices = self.states.bytes() + self.states.in_use() * 2 * size_of::<Slice>();
-        let closed = self.closed.len() * size_of::<Group>();
-        self.charge
-            .set(slices + closed + self.series.bytes() + outbox.bytes());
+        self.charge.set(self.bytes() + outbox.bytes());
         let mut pulled = outbox.pull();
         pulled.more |= next.is_some();
         Ok(pulled)
@@ -152,13 +153,11 @@ impl Combiner {
         self.gives_empty && (!self.closed.is_empty() || self.grid.start(end) <= self.clock)
     }
 
-    /// Adds the next closed group to its key's series, as a slice that ends at `end`.
-    fn admit(&mut self, group: &Group, end: i64) -> (KeyId, bool) {
-        let Group { table, entry, .. } = group;
+    fn write_probe<'a>(&mut self, keys: impl Iterator<Item = Value<'a>>) {
         let mut hasher = self.hasher.build_hasher();
         self.probe.clear();
         let mut probe = self.probe.build(1 + self.keys);
-        for (column, key) in table.keys(*entry).enumerate().skip(1) {
+        for (key, column) in keys.zip(1..) {
             let cell = Cell::encode(key, |text| {
                 text.hash(&mut hasher);
                 0
@@ -168,6 +167,12 @@ impl Combiner {
         }
         probe.set(0, Value::Integer(hasher.finish() as i64));
         probe.finish(Header::new(0, 0));
+    }
+
+    /// Adds the next closed group to its key's series, as a slice that ends at `end`.
+    fn admit(&mut self, group: &Group, end: i64) -> (KeyId, bool) {
+        let Group { table, entry, .. } = group;
+        self.write_probe(table.keys(*entry).skip(1));
         let id = self
             .series
             .find_or_insert(self.probe.row_at(0), || Series::new(&mut self.states));
@@ -326,6 +331,53 @@ impl Combiner {
         if self.series[id].is_spent() {
             self.series.remove(id).free(&mut self.states);
         }
+    }
+
+    fn bytes(&self) -> usize {
+        let slices = self.states.bytes() + self.states.in_use() * 2 * size_of::<Slice>();
+        slices + self.closed.len() * size_of::<Group>() + self.series.bytes()
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        for time in [
+            self.watermark,
+            self.clock,
+            self.kept_after,
+            self.swept_until,
+        ] {
+            to.signed(time);
+        }
+        to.option(self.passed, |to, (first, last)| {
+            to.signed(first);
+            to.signed(last);
+        });
+        to.list(&self.closed, |to, group| group.table.save(group.entry, to));
+        let idle = self
+            .series
+            .iter()
+            .filter(|it| !it.1.is_active)
+            .map(|it| it.0);
+        to.list(self.active.iter().copied().chain(idle), |to, id| {
+            self.series.keys(id).for_each(|key| to.value(key));
+            self.series[id].save(&self.states, to);
+        });
+    }
+
+    pub fn load(&mut self, shape: &Arc<Shape>, from: &mut Reader<'_>) -> Result<()> {
+        (self.watermark, self.clock) = (from.signed()?, from.signed()?);
+        (self.kept_after, self.swept_until) = (from.signed()?, from.signed()?);
+        self.passed = from.option(|from| Ok((from.signed()?, from.signed()?)))?;
+        self.enqueue(vec![Table::load(shape, from)?]);
+        let passed = self.passed.map_or(i64::MIN, |passed| passed.1);
+        while from.flag()? {
+            let keys = shape.key_kinds[1..].iter().map(|&kinds| from.value(kinds));
+            self.write_probe(keys.collect::<Result<Vec<_>>>()?.into_iter());
+            let series = Series::load(passed, &mut self.states, from)?;
+            let id = self.series.insert_loaded(self.probe.row_at(0), series)?;
+            self.active.extend(self.series[id].is_active.then_some(id));
+        }
+        self.charge.set(self.bytes());
+        Ok(())
     }
 }
 

@@ -18,7 +18,9 @@ use super::{Built, END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
 use crate::group::{Shape, SharedGroups, Table};
 use crate::kernel::{Environment, Instance, Kernel, Request};
+use crate::operator::form::Form;
 use crate::row::{Batch, Header, Position};
+use crate::state::codec::{Reader, Writer};
 use crate::value::Cell;
 
 const GROUPS_AT_A_TIME: usize = 2048;
@@ -36,6 +38,7 @@ pub struct Aggregate {
     /// The end of the last slice that was closed with rows in it.
     last_closed: Option<i64>,
     outbox: Outbox,
+    form: Form,
 }
 
 /// Turns closed groups into rows.
@@ -63,8 +66,11 @@ type Place = (i64, Position, u32, u32);
 pub fn build(window: Option<&GroupWindow>, workshop: &Workshop<'_>) -> Result<Built> {
     let (parts, windowed) = (workshop.spec.operation.parts(), window.is_some());
     let state = workshop.compiler.state_layout(workshop.id);
+    let form = Form::new("aggregate", workshop);
     let shape = Shape {
         keys: parts.keys[0].len(),
+        key_kinds: form.output[..parts.keys[0].len()].to_vec(),
+        functions: workshop.environment.functions.clone(),
         state,
         meter: workshop.meter.clone(),
     };
@@ -94,6 +100,7 @@ pub fn build(window: Option<&GroupWindow>, workshop: &Workshop<'_>) -> Result<Bu
         is_correcting: false,
         last_closed: None,
         outbox: Outbox::new(),
+        form,
     };
     Ok((Box::new(aggregate), Some(groups)))
 }
@@ -203,6 +210,32 @@ impl Operator for Aggregate {
                 combiner.keep_after(self.last_closed);
             }
         }
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        to.option(self.last_closed, Writer::signed);
+        to.flag(self.is_correcting);
+        self.outbox.save(to);
+        self.groups.save(to);
+        if let Some(combiner) = &self.combiner {
+            combiner.save(to);
+        }
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.last_closed = from.option(Reader::signed)?;
+        if from.flag()? {
+            self.hurry();
+        }
+        self.outbox = Outbox::load(from)?;
+        self.groups.load(from)?;
+        if let Some(combiner) = &mut self.combiner {
+            combiner.load(self.groups.shape(), from)?;
+        }
+        from.finish()
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use crate::Result;
 use crate::operator::states::{Queue, StateId, States};
 use crate::row::Position;
+use crate::state::codec::{Reader, Writer, require};
 
 pub struct Series {
     /// In order of their ends. Those that have entered the window are here only if they are kept.
@@ -160,5 +162,42 @@ impl Series {
 
     pub fn free(self, states: &mut States) {
         self.window.free(states);
+    }
+
+    pub fn save(&self, states: &States, to: &mut Writer<'_>) {
+        to.list(&self.slices, |to, slice| {
+            to.signed(slice.end);
+            to.number(slice.position);
+            states.save(slice.state, to);
+        });
+        to.number(self.reached as u64);
+        self.window.save(states, to);
+        to.list(&self.firsts, |to, &(end, position)| {
+            to.signed(end);
+            to.number(position);
+        });
+        to.flag(self.is_active);
+    }
+
+    /// The window holds no slice that ends after `passed`.
+    pub fn load(passed: i64, states: &mut States, from: &mut Reader<'_>) -> Result<Self> {
+        let slices: VecDeque<_> = from.list(|from| {
+            let (end, position, state) = (from.signed()?, from.number()?, states.load(from)?);
+            Ok(Slice {
+                end,
+                position,
+                state,
+            })
+        })?;
+        let series = Self {
+            reached: from.below(slices.len() as u64 + 1)? as usize,
+            window: Queue::load(states, from)?,
+            firsts: from.list(|from| Ok((from.signed()?, from.number()?)))?,
+            is_active: from.flag()?,
+            slices,
+        };
+        let is_passed = series.firsts.iter().all(|first| first.0 <= passed);
+        require(is_passed, "a window holds rows from after its end")?;
+        Ok(series)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Feed;
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::promise::Promise;
 use crate::operator::{END, Operator, Pulled, Rows};
 use crate::row::{Batch, Header};
@@ -16,6 +17,7 @@ pub struct Begin {
     promise: Promise,
     /// That of the last row or watermark given. On live input an earlier row counts as arriving then.
     time: i64,
+    form: Form,
 }
 
 impl Begin {
@@ -28,6 +30,7 @@ impl Begin {
             count: 0,
             watermark: i64::MIN,
             promise: Promise::default(),
+            form: Form::new("begin", input.0),
         }
     }
 }
@@ -72,5 +75,21 @@ impl Operator for Begin {
             ..Pulled::default()
         };
         Ok(self.promise.make(self.watermark, pulled))
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.promise.save(to);
+        to.number(self.count);
+        to.signed(self.watermark);
+        to.signed(self.time);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.promise, self.count) = (Promise::load(from)?, from.counter()?);
+        (self.watermark, self.time) = (from.signed()?, from.signed()?);
+        from.finish()
     }
 }

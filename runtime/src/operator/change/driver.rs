@@ -8,12 +8,17 @@ use super::writer::Writer;
 use crate::Result;
 use crate::memory::Charge;
 use crate::operator::backlog::Backlog;
+use crate::operator::form::Form;
 use crate::operator::promise::Promise;
 use crate::operator::{END, Operator, Pulled, Rows, Workshop};
 use crate::row::Batch;
+use crate::state::codec::{self, Reader};
 
 /// What one call writes is one transaction, at [`Writer::now`].
 pub trait Rule: Send {
+    /// That of its [`Form`].
+    const NAME: &'static str;
+
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer);
 
     /// When the next timer is due.
@@ -31,6 +36,11 @@ pub trait Rule: Send {
 
     /// Returns the bytes held, unless a kernel has failed.
     fn settle(&mut self) -> Result<usize>;
+
+    /// It is called between transactions.
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>);
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()>;
 }
 
 pub struct Driver<R> {
@@ -45,6 +55,7 @@ pub struct Driver<R> {
     out: Writer,
     promise: Promise,
     charge: Charge,
+    form: Form,
 }
 
 impl<R: Rule> Driver<R> {
@@ -59,6 +70,7 @@ impl<R: Rule> Driver<R> {
             out: Writer::default(),
             promise: Promise::default(),
             charge: Charge::new(workshop.meter),
+            form: Form::new(R::NAME, workshop),
         }
     }
 
@@ -89,6 +101,11 @@ impl<R: Rule> Driver<R> {
         }
         true
     }
+
+    fn account(&mut self) -> Result<()> {
+        self.charge.set(self.rule.settle()? + self.backlog.bytes());
+        Ok(())
+    }
 }
 
 impl<R: Rule> Operator for Driver<R> {
@@ -107,7 +124,7 @@ impl<R: Rule> Operator for Driver<R> {
 
     fn pull(&mut self) -> Result<Pulled> {
         while !self.out.is_full() && self.step() {}
-        self.charge.set(self.rule.settle()? + self.backlog.bytes());
+        self.account()?;
         self.promise.note(self.clock.max(self.out.now()));
         let watermark = match self.rule.next_due() {
             _ if self.is_finished => END,
@@ -120,5 +137,28 @@ impl<R: Rule> Operator for Driver<R> {
             ..Pulled::default()
         };
         Ok(self.promise.make(watermark, pulled))
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.promise.save(to);
+        to.signed(self.watermark);
+        to.signed(self.clock);
+        to.flag(self.is_finished);
+        self.out.save(to);
+        self.backlog.save(&self.form.port(0), to);
+        self.rule.save(&self.form, to);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.promise = Promise::load(from)?;
+        (self.watermark, self.clock) = (from.signed()?, from.signed()?);
+        (self.is_finished, self.out) = (from.flag()?, Writer::load(from)?);
+        self.backlog = Backlog::load(&self.form.port(0), from)?;
+        self.rule.load(&self.form, from)?;
+        self.account()?;
+        from.finish()
     }
 }

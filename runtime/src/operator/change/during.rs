@@ -8,8 +8,10 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::row_store::{RowId, RowStore};
 use crate::row::Row;
+use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct During {
@@ -64,6 +66,8 @@ impl During {
 }
 
 impl Rule for During {
+    const NAME: &'static str = "during";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
         for row in transaction.removals() {
@@ -107,5 +111,30 @@ impl Rule for During {
     fn settle(&mut self) -> Result<usize> {
         let index = self.index.as_ref().map_or(0, RowIndex::bytes);
         Ok(self.rows.bytes() + index + self.timers.bytes())
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        let write = |to: &mut codec::Writer<'_>, id| {
+            to.row(self.rows.row(id), cells);
+            to.flag(self.rows[id]);
+            self.timers.save(id, to);
+        };
+        match &self.index {
+            Some(index) => to.list(index.ids(), write),
+            None => to.list(self.rows.ids(), write),
+        }
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        while from.flag()? {
+            let id = self.rows.insert(from.row(cells)?.row_at(0), from.flag()?);
+            if let Some(index) = &mut self.index {
+                index.insert(&self.rows, id);
+            }
+            self.timers.load(id, from)?;
+        }
+        Ok(())
     }
 }

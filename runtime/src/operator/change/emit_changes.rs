@@ -11,9 +11,11 @@ use super::transaction::Transaction;
 use super::writer::{ADDED, Writer};
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::row::Row;
+use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct EmitChanges {
@@ -155,6 +157,8 @@ impl EmitChanges {
 }
 
 impl Rule for EmitChanges {
+    const NAME: &'static str = "changes";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
         if let Some(period) = self.every {
@@ -188,5 +192,33 @@ impl Rule for EmitChanges {
 
     fn settle(&mut self) -> Result<usize> {
         Ok(self.pending.bytes() + self.rows.bytes() + self.links.bytes())
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        to.option(self.due, Due::save);
+        to.list(self.links.members(&self.order), |to, key| {
+            self.pending.save_key(key, to);
+            for id in [self.pending[key].before, self.pending[key].after] {
+                to.option(id, |to, id| to.row(self.rows.row(id), cells));
+            }
+        });
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        self.due = from.option(Due::load)?;
+        while from.flag()? {
+            let mut keep =
+                |from: &mut Reader<'_>| Ok(self.rows.insert(from.row(cells)?.row_at(0), ()));
+            let key = self.pending.load_entry(cells, from, |from| {
+                Ok(Net {
+                    before: from.option(&mut keep)?,
+                    after: from.option(&mut keep)?,
+                })
+            })?;
+            self.links.append(&mut self.order, key);
+        }
+        Ok(())
     }
 }

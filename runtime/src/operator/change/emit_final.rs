@@ -5,8 +5,10 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
+use crate::state::codec::{self, Reader};
 
 pub struct EmitFinal {
     /// An identity is without a row only within a transaction, so an update keeps its place.
@@ -31,6 +33,8 @@ impl EmitFinal {
 }
 
 impl Rule for EmitFinal {
+    const NAME: &'static str = "final";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, _: &mut Writer) {
         for row in transaction.removals() {
@@ -72,5 +76,25 @@ impl Rule for EmitFinal {
 
     fn settle(&mut self) -> Result<usize> {
         Ok(self.table.bytes() + self.rows.bytes() + self.links.bytes())
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        let ids = self
+            .links
+            .members(&self.order)
+            .filter_map(|key| self.table[key]);
+        to.rows(ids.map(|id| self.rows.row(id)), cells);
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        for row in from.rows(cells)?.rows() {
+            let key = self
+                .table
+                .insert_loaded(row, Some(self.rows.insert(row, ())))?;
+            self.links.append(&mut self.order, key);
+        }
+        Ok(())
     }
 }

@@ -7,9 +7,11 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::row::Row;
+use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct Hold {
@@ -47,6 +49,8 @@ impl Hold {
 }
 
 impl Rule for Hold {
+    const NAME: &'static str = "hold";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
         for row in transaction.removals() {
@@ -101,5 +105,31 @@ impl Rule for Hold {
 
     fn settle(&mut self) -> Result<usize> {
         Ok(self.streaks.bytes() + self.rows.bytes() + self.timers.bytes())
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        to.list(self.streaks.iter(), |to, (key, streak)| {
+            self.streaks.save_key(key, to);
+            to.option(streak.waiting, |to, id| to.row(self.rows.row(id), cells));
+            self.timers.save(key, to);
+        });
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        while from.flag()? {
+            let key = self.streaks.load_entry(cells, from, |from| {
+                let row = from.option(|from| from.row(cells))?;
+                let waiting = row.map(|row| self.rows.insert(row.row_at(0), ()));
+                Ok(Streak {
+                    waiting,
+                    is_shown: waiting.is_none(),
+                    is_broken: false,
+                })
+            })?;
+            self.timers.load(key, from)?;
+        }
+        Ok(())
     }
 }

@@ -8,8 +8,11 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
+use crate::row::Row;
+use crate::state::codec::{self, Reader};
 
 pub struct Retain {
     retention: Retention,
@@ -44,6 +47,14 @@ impl Retain {
     }
 
     #[inline]
+    fn keep(&mut self, row: Row<'_>, key: KeyId) -> RowId {
+        let (id, partition) = (self.rows.insert(row, key), &mut self.partitions[key]);
+        self.links.append(&mut partition.rows, id);
+        partition.len += 1;
+        id
+    }
+
+    #[inline]
     fn evict(&mut self, id: RowId, out: &mut Writer) {
         let partition = &mut self.partitions[self.rows[id]];
         self.links.unlink(&mut partition.rows, id);
@@ -60,6 +71,8 @@ impl Retain {
 }
 
 impl Rule for Retain {
+    const NAME: &'static str = "retain";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
         let Retention {
@@ -74,9 +87,7 @@ impl Rule for Retain {
             {
                 self.evict(oldest, out);
             }
-            let (id, partition) = (self.rows.insert(row, key), &mut self.partitions[key]);
-            self.links.append(&mut partition.rows, id);
-            partition.len += 1;
+            let id = self.keep(row, key);
             if let Some(duration) = duration {
                 self.aged
                     .set(id, Due::at(out.now().saturating_add(duration)));
@@ -118,5 +129,32 @@ impl Rule for Retain {
     fn settle(&mut self) -> Result<usize> {
         let timers = self.aged.bytes() + self.idle.bytes();
         Ok(self.partitions.bytes() + self.rows.bytes() + self.links.bytes() + timers)
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        to.list(self.partitions.iter(), |to, (key, partition)| {
+            self.partitions.save_key(key, to);
+            self.idle.save(key, to);
+            to.list(self.links.members(&partition.rows), |to, id| {
+                to.row(self.rows.row(id), cells);
+                self.aged.save(id, to);
+            });
+        });
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        while from.flag()? {
+            let key = self
+                .partitions
+                .load_entry(cells, from, |_| Ok(Partition::default()))?;
+            self.idle.load(key, from)?;
+            while from.flag()? {
+                let id = self.keep(from.row(cells)?.row_at(0), key);
+                self.aged.load(id, from)?;
+            }
+        }
+        Ok(())
     }
 }

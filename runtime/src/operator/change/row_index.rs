@@ -61,6 +61,13 @@ impl RowIndex {
         self.unlink(store, store.row(id), Some(id));
     }
 
+    /// All its rows. Of equal ones the oldest is first.
+    pub fn ids(&self) -> impl Iterator<Item = RowId> {
+        self.table
+            .iter()
+            .flat_map(|entry| self.links.members(&entry.1))
+    }
+
     pub fn bytes(&self) -> usize {
         self.table.allocation_size() + self.links.bytes()
     }

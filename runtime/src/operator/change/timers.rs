@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::list::{Links, List, entry};
+use crate::Result;
+use crate::state::codec::{Reader, Writer, require};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Due {
@@ -29,6 +31,18 @@ impl Due {
     #[inline]
     pub fn has_come(self, clock: i64) -> bool {
         self <= Self::at(clock)
+    }
+
+    pub fn save(to: &mut Writer<'_>, due: Self) {
+        to.signed(due.time);
+        to.flag(due.is_after);
+    }
+
+    pub fn load(from: &mut Reader<'_>) -> Result<Self> {
+        Ok(Self {
+            time: from.signed()?,
+            is_after: from.flag()?,
+        })
     }
 }
 
@@ -94,5 +108,29 @@ impl Timers {
 
     pub fn bytes(&self) -> usize {
         size_of_val(&self.turns[..]) + self.links.bytes() + 2 * self.early.len() * size_of::<Turn>()
+    }
+
+    /// Writes the timer of `id`, or that it has none.
+    pub fn save(&self, id: u32, to: &mut Writer<'_>) {
+        to.option(
+            self.turns.get(id as usize).copied().flatten(),
+            |to, (due, count)| {
+                Due::save(to, due);
+                to.number(count);
+            },
+        );
+    }
+
+    /// Reads that, for an id that has no timer yet.
+    pub fn load(&mut self, id: u32, from: &mut Reader<'_>) -> Result<()> {
+        let Some(turn) = from.option(|from| Ok((Due::load(from)?, from.counter()?)))? else {
+            return Ok(());
+        };
+        self.count = self.count.max(turn.1 + 1);
+        *entry(&mut self.turns, id) = Some(turn);
+        require(
+            self.early.insert(turn, id).is_none(),
+            "two timers have one turn",
+        )
     }
 }

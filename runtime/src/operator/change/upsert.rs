@@ -6,8 +6,10 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::key_map::KeyMap;
 use crate::operator::row_store::{RowId, RowStore};
+use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct Upsert {
@@ -28,6 +30,8 @@ impl Upsert {
 }
 
 impl Rule for Upsert {
+    const NAME: &'static str = "upsert";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
         for row in transaction.additions() {
@@ -47,5 +51,19 @@ impl Rule for Upsert {
 
     fn settle(&mut self) -> Result<usize> {
         Ok(self.latest.bytes() + self.rows.bytes())
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        to.rows(self.rows.ids().map(|id| self.rows.row(id)), cells);
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        for row in from.rows(cells)?.rows() {
+            self.latest
+                .insert_loaded(row, Some(self.rows.insert(row, ())))?;
+        }
+        Ok(())
     }
 }

@@ -1,7 +1,9 @@
 //! Writes transactions: gives each its position, and each of its rows the time of the change.
 
+use crate::Result;
 use crate::operator::BATCH_BYTES;
 use crate::row::{Batch, Header, Row};
+use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub const ADDED: i32 = 1;
@@ -75,5 +77,17 @@ impl Writer {
             self.rows.reserve(rows.size() + rows.size() / 16);
         }
         rows
+    }
+
+    pub fn save(&self, to: &mut codec::Writer<'_>) {
+        to.signed(self.header.time);
+        to.number(self.header.position);
+    }
+
+    pub fn load(from: &mut Reader<'_>) -> Result<Self> {
+        Ok(Self {
+            header: Header::new(from.signed()?, from.counter()?),
+            ..Self::default()
+        })
     }
 }

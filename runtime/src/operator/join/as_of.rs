@@ -6,6 +6,7 @@ use super::{LEFT, RIGHT};
 use crate::Result;
 use crate::memory::Charge;
 use crate::operator::backlog::Backlog;
+use crate::operator::form::Form;
 use crate::operator::promise::Promise;
 use crate::operator::{BATCH_BYTES, END, Operator, Pulled, Rows, Workshop};
 use crate::row::{Batch, Row};
@@ -18,6 +19,7 @@ pub struct AsOf {
     is_hurried: bool,
     promise: Promise,
     charge: Charge,
+    form: Form,
 }
 
 impl AsOf {
@@ -29,6 +31,7 @@ impl AsOf {
             is_hurried: false,
             promise: Promise::default(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("as of", workshop),
         }
     }
 
@@ -44,17 +47,21 @@ impl AsOf {
         }
         changes.frontier() > time || changes.watermark == END || self.is_hurried
     }
+
+    fn account(&mut self) {
+        let [left, right] = &self.backlogs;
+        self.charge
+            .set(left.bytes() + right.bytes() + self.table.bytes());
+    }
 }
 
 fn look_up(left: Row<'_>, table: &Bag, pairing: &mut Pairing, out: &mut Batch) {
-    let output = pairing.output.clone();
     let candidates = std::iter::successors(table.first_with(left), |&id| table.after(id));
     let candidates = candidates.map(|id| (id, table.members.row(id)));
-    pairing.meet(left, candidates, |member| {
+    pairing.meet(left, candidates, |pairing, member| {
         let halves = [Some(left), member.map(|id| table.members.row(id))];
-        for _ in 0..member.map_or(1, |id| table.members[id].copies) {
-            output.push(out, left.header(), halves);
-        }
+        let copies = member.map_or(1, |id| table.members[id].copies);
+        pairing.repeat(copies, out, left.header(), halves);
     });
 }
 
@@ -81,11 +88,10 @@ impl Operator for AsOf {
             look_up(left, &self.table, &mut self.pairing, &mut rows);
             self.backlogs[LEFT].pop();
         }
-        let [left, right] = &self.backlogs;
-        self.charge
-            .set(left.bytes() + right.bytes() + self.table.bytes());
+        self.account();
+        let left = &self.backlogs[LEFT];
         let more = rows.size() >= BATCH_BYTES && left.peek().is_some();
-        let pulled = self.pairing.pulled(Rows::Ready(rows), more);
+        let pulled = self.pairing.pulled(Rows::Ready(rows), more)?;
         Ok(self
             .promise
             .make(left.frontier().min(left.watermark), pulled))
@@ -93,5 +99,27 @@ impl Operator for AsOf {
 
     fn hurry(&mut self) {
         self.is_hurried = true;
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        to.flag(self.is_hurried);
+        self.promise.save(to);
+        for port in [LEFT, RIGHT] {
+            self.backlogs[port].save(&self.form.port(port), to);
+        }
+        self.table.save(&self.form.port(RIGHT), to);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.is_hurried, self.promise) = (from.flag()?, Promise::load(from)?);
+        for port in [LEFT, RIGHT] {
+            self.backlogs[port] = Backlog::load(&self.form.port(port), from)?;
+        }
+        self.table.load(&self.form.port(RIGHT), from)?;
+        self.account();
+        from.finish()
     }
 }

@@ -5,11 +5,14 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use weir_ir::Kinds;
 
 use super::pair::content;
+use crate::Result;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::row::Row;
+use crate::state::codec::{Reader, Writer, damaged};
 
 pub struct Bag {
     /// Each distinct row once.
@@ -126,5 +129,24 @@ impl Bag {
 
     pub fn bytes(&self) -> usize {
         self.keys.bytes() + self.index.capacity() * 5 + self.members.bytes()
+    }
+
+    pub fn save(&self, cells: &[Kinds], to: &mut Writer<'_>) {
+        let ring = |(_, &oldest)| std::iter::successors(Some(oldest), |&id| self.after(id));
+        to.list(self.keys.iter().flat_map(ring), |to, id| {
+            to.row(self.members.row(id), cells);
+            to.number(self.members[id].copies - 1);
+            to.number(self.members[id].matches);
+        });
+    }
+
+    pub fn load(&mut self, cells: &[Kinds], from: &mut Reader<'_>) -> Result<()> {
+        while from.flag()? {
+            let member = self.apply(from.row(cells)?.row_at(0));
+            let member = member.ok_or_else(|| damaged("a table holds a removal"))?;
+            (member.copies, member.matches) = (from.counter()? + 1, from.counter()?);
+            member.is_matched = member.matches > 0;
+        }
+        Ok(())
     }
 }

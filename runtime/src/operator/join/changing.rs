@@ -9,6 +9,7 @@ use super::{LEFT, RIGHT};
 use crate::Result;
 use crate::memory::Charge;
 use crate::operator::backlog::Backlog;
+use crate::operator::form::Form;
 use crate::operator::promise::Promise;
 use crate::operator::row_store::RowId;
 use crate::operator::{BATCH_BYTES, END, Operator, Pulled, Rows, Workshop};
@@ -26,6 +27,7 @@ pub struct Changing {
     is_hurried: bool,
     promise: Promise,
     charge: Charge,
+    form: Form,
 }
 
 struct Writer {
@@ -41,9 +43,7 @@ impl Writer {
             weight,
             ..self.header
         };
-        for _ in 0..copies {
-            self.pairing.output.push(&mut self.rows, header, halves);
-        }
+        self.pairing.repeat(copies, &mut self.rows, header, halves);
     }
 
     /// Adds or takes back the row that a member of `port` makes by itself, if that is due.
@@ -96,6 +96,7 @@ impl Changing {
             is_hurried: false,
             promise: Promise::default(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("changing join", workshop),
         }
     }
 
@@ -152,7 +153,7 @@ impl Changing {
             }
             let other = &mut others.members[id];
             let copies = other.copies;
-            matches += copies;
+            matches = copies.saturating_add(matches);
             other.matches = other.matches.saturating_add_signed(weight.into());
             if weight > 0 {
                 writer.settle(1 - port, others, id);
@@ -176,6 +177,11 @@ impl Changing {
             (member.matches, member.is_matched) = (matches, matches > 0);
         }
     }
+
+    fn account(&mut self) {
+        let bytes = |port: usize| self.backlogs[port].bytes() + self.bags[port].bytes();
+        self.charge.set(bytes(LEFT) + bytes(RIGHT));
+    }
 }
 
 impl Operator for Changing {
@@ -196,17 +202,41 @@ impl Operator for Changing {
         {
             self.transact(port);
         }
-        let bytes = |port: usize| self.backlogs[port].bytes() + self.bags[port].bytes();
-        self.charge.set(bytes(LEFT) + bytes(RIGHT));
+        self.account();
         let frontiers = (self.backlogs.iter()).map(|port| port.frontier().min(port.watermark));
         let (watermark, more) = (frontiers.fold(END, i64::min), self.turn().is_some());
         let rows = Rows::Ready(std::mem::take(&mut self.writer.rows));
         Ok(self
             .promise
-            .make(watermark, self.writer.pairing.pulled(rows, more)))
+            .make(watermark, self.writer.pairing.pulled(rows, more)?))
     }
 
     fn hurry(&mut self) {
         self.is_hurried = true;
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        to.flag(self.is_hurried);
+        self.promise.save(to);
+        to.signed(self.writer.header.time);
+        to.number(self.writer.header.position);
+        for port in [LEFT, RIGHT] {
+            self.backlogs[port].save(&self.form.port(port), to);
+            self.bags[port].save(&self.form.port(port), to);
+        }
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.is_hurried, self.promise) = (from.flag()?, Promise::load(from)?);
+        self.writer.header = Header::new(from.signed()?, from.counter()?);
+        for port in [LEFT, RIGHT] {
+            self.backlogs[port] = Backlog::load(&self.form.port(port), from)?;
+            self.bags[port].load(&self.form.port(port), from)?;
+        }
+        self.account();
+        from.finish()
     }
 }

@@ -8,11 +8,15 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
+use weir_ir::Kinds;
 
 use super::pair::Keys;
+use crate::Result;
 use crate::group::prefetch;
+use crate::operator::BATCH_BYTES;
 use crate::operator::backlog::stored;
 use crate::row::{Batch, Header, Row};
+use crate::state::codec::{Reader, Writer};
 use crate::value::Value;
 
 /// How many bytes of rows came before a row on its port. It orders rows as they arrived.
@@ -264,5 +268,31 @@ impl Held {
             + size_of_val(&self.entries[..])
             + self.matched.len()
             + size_of_val(&self.buckets[..])
+    }
+
+    pub fn save(&self, cells: &[Kinds], to: &mut Writer<'_>) {
+        to.list(self.numbers(), |to, number| {
+            to.row(self.row(number), cells);
+            to.flag(self.is_matched(number));
+        });
+        to.number(self.indexed.saturating_sub(self.first));
+    }
+
+    /// Returns the first row that has not been indexed.
+    pub fn load(&mut self, cells: &[Kinds], from: &mut Reader<'_>) -> Result<Number> {
+        let (mut rows, mut matched) = (Batch::default(), Vec::new());
+        while from.flag()? {
+            if rows.size() >= BATCH_BYTES {
+                self.push(std::mem::take(&mut rows));
+            }
+            from.row_into(cells, &mut rows)?;
+            matched.push(from.flag()?);
+        }
+        self.push(rows);
+        for (number, _) in self.numbers().zip(&matched).filter(|pair| *pair.1) {
+            self.mark_matched(number);
+        }
+        self.index_until(self.first + from.below(matched.len() as u64 + 1)?);
+        Ok(self.indexed)
     }
 }

@@ -6,6 +6,7 @@ use super::{LEFT, RIGHT};
 use crate::Result;
 use crate::memory::Charge;
 use crate::operator::backlog::Backlog;
+use crate::operator::form::Form;
 use crate::operator::promise::Promise;
 use crate::operator::{BATCH_BYTES, END, Operator, Pulled, Rows, Workshop};
 use crate::row::{Batch, Header};
@@ -21,6 +22,7 @@ pub struct Ordinary {
     matches: Vec<Number>,
     promise: Promise,
     charge: Charge,
+    form: Form,
 }
 
 impl Ordinary {
@@ -34,12 +36,13 @@ impl Ordinary {
             matches: Vec::new(),
             promise: Promise::default(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("join", workshop),
         }
     }
 
     /// Has the left's rows meet the right's, until `out` is full at the end of a transaction.
     fn probe(&mut self, out: &mut Batch) {
-        let (keys, output) = (self.pairing.keys, self.pairing.output.clone());
+        let keys = self.pairing.keys;
         while let Some(left) = self.left.peek() {
             let header = left.header();
             if out.size() >= BATCH_BYTES && header.position != self.last.position {
@@ -50,13 +53,15 @@ impl Ordinary {
             let candidates = std::iter::from_fn(|| right.next_with(key, &mut chain))
                 .map(|number| (number, right.row(number)))
                 .filter(|candidate| key.is_whole() || keys.are_equal(left, candidate.1));
-            self.pairing.meet(left, candidates, |number| match number {
-                Some(number) => self.matches.push(number),
-                None => output.push(out, header, [Some(left), None]),
-            });
+            self.pairing
+                .meet(left, candidates, |pairing, number| match number {
+                    Some(number) => self.matches.push(number),
+                    None => pairing.output.push(out, header, [Some(left), None]),
+                });
             while let Some(number) = self.matches.pop() {
                 self.right.mark_matched(number);
-                output.push(out, header, [Some(left), Some(self.right.row(number))]);
+                let halves = [Some(left), Some(self.right.row(number))];
+                self.pairing.output.push(out, header, halves);
             }
             self.promise.note(header.time);
             self.last = header;
@@ -72,12 +77,16 @@ impl Ordinary {
                 return;
             }
             if is_kept && !self.right.is_matched(number) {
-                self.last = Header::new(self.promise.latest(), self.last.position + 1);
+                self.last = Header::new(self.promise.latest(), self.last.position.wrapping_add(1));
                 let halves = [None, Some(self.right.row(number))];
                 self.pairing.output.push(out, self.last, halves);
             }
             self.right.leave_until(number + 1);
         }
+    }
+
+    fn account(&mut self) {
+        self.charge.set(self.left.bytes() + self.right.bytes());
     }
 }
 
@@ -122,9 +131,29 @@ impl Operator for Ordinary {
                 watermark = self.promise.latest();
             }
         }
-        self.charge.set(self.left.bytes() + self.right.bytes());
+        self.account();
         let more = rows.size() >= BATCH_BYTES && watermark != END;
-        let pulled = self.pairing.pulled(Rows::Ready(rows), more);
+        let pulled = self.pairing.pulled(Rows::Ready(rows), more)?;
         Ok(self.promise.make(watermark, pulled))
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        to.flag(self.is_loaded);
+        self.promise.save(to);
+        to.number(self.last.position);
+        self.left.save(&self.form.port(LEFT), to);
+        self.right.save(&self.form.port(RIGHT), to);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.is_loaded, self.promise) = (from.flag()?, Promise::load(from)?);
+        self.last.position = from.number()?;
+        self.left = Backlog::load(&self.form.port(LEFT), from)?;
+        self.right.load(&self.form.port(RIGHT), from)?;
+        self.account();
+        from.finish()
     }
 }

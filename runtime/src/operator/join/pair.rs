@@ -5,17 +5,19 @@ use std::sync::Arc;
 use weir_ir::{Join, JoinKind};
 
 use super::{LEFT, RIGHT};
-use crate::Result;
 use crate::kernel::{Instance, Request};
 use crate::operator::{Pulled, Rows, Workshop};
 use crate::row::{Batch, Header, Row};
 use crate::value::{Cell, Value};
+use crate::{Result, memory};
 
 pub struct Pairing {
     pub kind: JoinKind,
     pub keys: Keys,
     pub output: Output,
     condition: Option<Instance>,
+    /// The most bytes that one pull may give.
+    limit: usize,
 }
 
 impl Pairing {
@@ -31,6 +33,7 @@ impl Pairing {
             keys: Keys(join.keys.len()),
             output: Output(workshop.spec.output.iter().map(origin).collect()),
             condition: join.condition.as_ref().map(compile).transpose()?,
+            limit: workshop.environment.memory_limit.max(64 << 20),
         })
     }
 
@@ -62,7 +65,7 @@ impl Pairing {
         &mut self,
         left: Row<'_>,
         candidates: impl Iterator<Item = (Name, Row<'a>)>,
-        mut give: impl FnMut(Option<Name>),
+        mut give: impl FnMut(&Self, Option<Name>),
     ) {
         let mut is_matched = false;
         for (name, right) in candidates {
@@ -71,23 +74,49 @@ impl Pairing {
                 if !self.kind.has_right_columns() {
                     break;
                 }
-                give(Some(name));
+                give(self, Some(name));
             }
         }
         if self.stands_alone(LEFT, is_matched) {
-            give(None);
+            give(self, None);
+        }
+    }
+
+    /// Appends copies of one row, and stops if they have become too many for [`Self::pulled`].
+    #[inline]
+    pub fn repeat(
+        &self,
+        copies: u64,
+        out: &mut Batch,
+        header: Header,
+        halves: [Option<Row<'_>>; 2],
+    ) {
+        for _ in 0..copies {
+            if out.size() > self.limit {
+                return;
+            }
+            self.output.push(out, header, halves);
         }
     }
 
     /// `rows`, with what the condition has had to report since the last time.
-    pub fn pulled(&mut self, rows: Rows, more: bool) -> Pulled {
+    pub fn pulled(&mut self, rows: Rows, more: bool) -> Result<Pulled> {
+        if let Rows::Ready(rows) = &rows
+            && rows.size() > self.limit
+        {
+            return Err(memory::over_limit(
+                "one batch of a join's rows",
+                rows.size(),
+                self.limit,
+            ));
+        }
         let rejections = self.condition.as_mut().map(Instance::take_rejections);
-        Pulled {
+        Ok(Pulled {
             rows,
             more,
             rejections: rejections.unwrap_or_default(),
             ..Pulled::default()
-        }
+        })
     }
 }
 

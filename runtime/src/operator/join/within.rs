@@ -14,6 +14,7 @@ use super::pair::{Output, Pairing, by_port};
 use super::{LEFT, RIGHT};
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::operator::promise::Promise;
 use crate::operator::{END, Operator, Pulled, Rows, Workshop};
 use crate::row::{Batch, Header, Position};
@@ -52,6 +53,7 @@ pub struct Within {
     position: Position,
     promise: Promise,
     charge: Charge,
+    form: Form,
 }
 
 struct Side {
@@ -125,6 +127,7 @@ impl Within {
             position: 0,
             promise: Promise::default(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("within", workshop),
         }
     }
 
@@ -273,6 +276,11 @@ impl Within {
             Ok(build(&found, shelves.each_ref(), &output, position))
         }))
     }
+
+    fn account(&mut self) {
+        let held: usize = self.sides.iter().map(|side| side.held.bytes()).sum();
+        self.charge.set(held + size_of_val(&self.found[..]));
+    }
 }
 
 fn build(found: &[Found], shelves: [&Shelf; 2], output: &Output, first: Position) -> Batch {
@@ -327,10 +335,33 @@ impl Operator for Within {
             self.given = 0;
             self.sides.iter_mut().for_each(|side| side.held.sweep());
         }
-        let held: usize = self.sides.iter().map(|side| side.held.bytes()).sum();
-        self.charge.set(held + size_of_val(&self.found[..]));
+        self.account();
         let more = next.is_some() || (may_go_on && self.reached != END);
-        let pulled = self.pairing.pulled(rows, more);
+        let pulled = self.pairing.pulled(rows, more)?;
         Ok(self.promise.make(next.unwrap_or(self.reached), pulled))
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.promise.save(to);
+        to.signed(self.reached);
+        to.number(self.position);
+        for (port, side) in self.sides.iter().enumerate() {
+            to.signed(side.watermark);
+            side.held.save(&self.form.port(port), to);
+        }
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.promise = Promise::load(from)?;
+        (self.reached, self.position) = (from.signed()?, from.counter()?);
+        for (port, side) in self.sides.iter_mut().enumerate() {
+            side.watermark = from.signed()?;
+            side.waiting = side.held.load(&self.form.port(port), from)?;
+        }
+        self.account();
+        from.finish()
     }
 }

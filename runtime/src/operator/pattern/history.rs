@@ -1,6 +1,10 @@
 //! The recent rows of one partition.
 
+use weir_ir::Kinds;
+
+use crate::Result;
 use crate::row::{Batch, Row};
+use crate::state::codec::{Reader, Writer};
 
 /// Counts the rows of a partition, from 0.
 pub type RowNumber = u64;
@@ -81,5 +85,37 @@ impl History {
 
     pub fn bytes(&self) -> usize {
         self.rows.capacity() + self.entries.capacity() * size_of::<Entry>()
+    }
+
+    /// The numbers of the rows that it holds.
+    pub fn numbers(&self) -> std::ops::Range<RowNumber> {
+        self.first..self.end()
+    }
+
+    pub fn save(&self, cells: &[Kinds], to: &mut Writer<'_>) {
+        to.number(self.first);
+        to.list(&self.entries, |to, entry| {
+            to.row(self.rows.row_at(entry.offset), cells);
+            to.signed(entry.time);
+            to.flag(entry.is_reported);
+        });
+    }
+
+    pub fn load(cells: &[Kinds], from: &mut Reader<'_>) -> Result<Self> {
+        let (first, mut rows) = (from.counter()?, Batch::default());
+        let entries = from.list(|from| {
+            let offset = rows.size();
+            from.row_into(cells, &mut rows)?;
+            Ok(Entry {
+                offset,
+                time: from.signed()?,
+                is_reported: from.flag()?,
+            })
+        })?;
+        Ok(Self {
+            rows,
+            entries,
+            first,
+        })
     }
 }

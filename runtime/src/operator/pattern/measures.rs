@@ -84,6 +84,11 @@ impl Measures {
         self.writer.rows.size() >= BATCH_BYTES
     }
 
+    /// That of the next row.
+    pub fn position(&mut self) -> &mut Position {
+        &mut self.writer.position
+    }
+
     pub fn take_rows(&mut self) -> Batch {
         std::mem::take(&mut self.writer.rows)
     }

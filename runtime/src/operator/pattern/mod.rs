@@ -23,7 +23,9 @@ use super::promise::Promise;
 use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::row::Batch;
+use crate::state::codec::{Reader, Writer, require};
 use search::{Search, Searcher};
 
 /// How many searches of finished partitions are kept for their memory, and how large each may be.
@@ -45,6 +47,7 @@ pub fn build(pattern: &RowPattern, workshop: &Workshop<'_>) -> Result<Box<dyn Op
         bytes: 0,
         promise: Promise::default(),
         charge: Charge::new(workshop.meter),
+        form: Form::new("pattern", workshop),
     }))
 }
 
@@ -75,6 +78,7 @@ struct Matcher {
     bytes: usize,
     promise: Promise,
     charge: Charge,
+    form: Form,
 }
 
 #[derive(Default)]
@@ -179,6 +183,46 @@ impl Matcher {
         }
         Ok(())
     }
+
+    fn account(&mut self) {
+        let states = &self.searcher.judge.states;
+        let alarms = self.alarms.capacity() * size_of::<(Alarm, KeyId)>();
+        (self.charge).set(
+            self.bytes + self.partitions.bytes() + self.input.bytes() + states.bytes() + alarms,
+        );
+    }
+
+    fn load_partition(&mut self, from: &mut Reader<'_>) -> Result<()> {
+        let cells = self.form.port(0);
+        let id = self.partitions.load_entry(&cells, from, |from| {
+            let search = Search::load(&cells, from)?;
+            let alarm = from.option(|from| Ok((from.signed()?, from.number()?)))?;
+            Ok(Box::new(Partition {
+                search,
+                alarm,
+                bytes: 0,
+            }))
+        })?;
+        let partition = &mut *self.partitions[id];
+        let is_caught_up = self
+            .searcher
+            .run(&mut partition.search, self.now, self.now, false)?;
+        require(is_caught_up, "a search holds matches")?;
+        self.alarms
+            .extend(partition.alarm.map(|alarm| Reverse((alarm, id))));
+        partition.bytes = partition.search.bytes();
+        self.bytes += partition.bytes;
+        Ok(())
+    }
+
+    fn save_partition(&self, id: KeyId, to: &mut Writer<'_>) {
+        self.partitions.save_key(id, to);
+        self.partitions[id].search.save(&self.form.port(0), to);
+        to.option(self.partitions[id].alarm, |to, (deadline, order)| {
+            to.signed(deadline);
+            to.number(order);
+        });
+    }
 }
 
 impl Operator for Matcher {
@@ -199,12 +243,8 @@ impl Operator for Matcher {
         {
             self.visit(visit)?;
         }
-        let states = &mut self.searcher.judge.states;
-        states.settle()?;
-        let alarms = self.alarms.capacity() * size_of::<(Alarm, KeyId)>();
-        (self.charge).set(
-            self.bytes + self.partitions.bytes() + self.input.bytes() + states.bytes() + alarms,
-        );
+        self.searcher.judge.states.settle()?;
+        self.account();
         let more = self.searcher.measures.is_full();
         let watermark = if self.closing.is_some() && !more {
             END
@@ -218,5 +258,32 @@ impl Operator for Matcher {
             ..Pulled::default()
         };
         Ok(self.promise.make(watermark, pulled))
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.promise.save(to);
+        to.signed(self.now);
+        to.number(self.alarms_set);
+        to.number(*self.searcher.measures.position());
+        self.input.save(&self.form.port(0), to);
+        to.list(self.partitions.iter(), |to, (id, _)| {
+            self.save_partition(id, to)
+        });
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.promise = Promise::load(from)?;
+        (self.now, self.alarms_set) = (from.signed()?, from.counter()?);
+        *self.searcher.measures.position() = from.counter()?;
+        self.input = Backlog::load(&self.form.port(0), from)?;
+        while from.flag()? {
+            self.load_partition(from)?;
+        }
+        self.searcher.judge.states.settle()?;
+        self.account();
+        from.finish()
     }
 }

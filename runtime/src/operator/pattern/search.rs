@@ -8,7 +8,7 @@
 //! while any of them could, and only when there is a match is it worked out whose that is, by
 //! searching again from the earliest row that is still in time.
 
-use weir_ir::{Action, RowPattern};
+use weir_ir::{Action, Kinds, RowPattern};
 
 use super::attempts::{Attempt, Attempts, Gathering, Trail};
 use super::automaton::{Automaton, Edge, Label, Wait};
@@ -18,6 +18,7 @@ use super::measures::{Match, Measures};
 use crate::kernel::Rejection;
 use crate::operator::states::StateId;
 use crate::operator::{END, Workshop};
+use crate::state::codec::{Reader, Writer, require};
 use crate::{Error, Result};
 
 /// Only conditions that read aggregates or earlier rows can keep so many attempts apart.
@@ -58,6 +59,27 @@ impl Search {
 
     pub fn bytes(&self) -> usize {
         size_of::<Self>() + self.history.bytes() + self.attempts.bytes() + self.trail.bytes()
+    }
+
+    /// Attempts are not saved: they follow from the rows, by searching again from the floor.
+    pub fn save(&self, cells: &[Kinds], to: &mut Writer<'_>) {
+        self.history.save(cells, to);
+        to.number(self.floor);
+        to.number(self.matches);
+    }
+
+    pub fn load(cells: &[Kinds], from: &mut Reader<'_>) -> Result<Self> {
+        let (history, floor, matches) =
+            (History::load(cells, from)?, from.number()?, from.counter()?);
+        let has_floor = history.numbers().contains(&floor) || floor == history.end();
+        require(has_floor, "a search lacks its first row")?;
+        let mut search = Self {
+            history,
+            matches,
+            ..Self::default()
+        };
+        search.restart_at(floor);
+        Ok(search)
     }
 
     fn restart_at(&mut self, row: RowNumber) {

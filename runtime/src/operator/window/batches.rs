@@ -1,12 +1,16 @@
 //! Jumping windows: each partition's rows are held until a count or a timer lets them go together.
 
+use std::collections::HashMap;
+
 use super::timeline::Timeline;
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::outbox::Outbox;
 use crate::operator::{END, Operator, Pulled, Workshop};
 use crate::row::{Batch, Row};
+use crate::state::codec::require;
 use crate::value::Value;
 
 pub struct Batches {
@@ -26,6 +30,7 @@ pub struct Batches {
     now: i64,
     outbox: Outbox,
     charge: Charge,
+    form: Form,
 }
 
 #[derive(Default)]
@@ -50,6 +55,7 @@ impl Batches {
             now: if spec.time.is_some() { i64::MIN } else { 0 },
             outbox: Outbox::new(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("batches", workshop),
         }
     }
 
@@ -108,6 +114,12 @@ impl Batches {
             row.finish(header);
         }
     }
+
+    fn account(&mut self) {
+        let index = self.open.bytes() + self.firsts.bytes() + self.lasts.bytes();
+        self.charge
+            .set(index + self.held_bytes + self.outbox.bytes());
+    }
 }
 
 impl Operator for Batches {
@@ -136,9 +148,48 @@ impl Operator for Batches {
     }
 
     fn pull(&mut self) -> Result<Pulled> {
-        let index = self.open.bytes() + self.firsts.bytes() + self.lasts.bytes();
-        self.charge
-            .set(index + self.held_bytes + self.outbox.bytes());
+        self.account();
         Ok(self.outbox.pull())
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.outbox.save(to);
+        to.number(self.given as u64);
+        to.signed(self.now);
+        let lasts =
+            std::iter::zip(self.lasts.iter(), 0..).map(|((id, time), rank)| (id, (rank, time)));
+        let (lasts, cells) = (HashMap::<_, _>::from_iter(lasts), self.form.port(0));
+        to.list(self.firsts.iter(), |to, (id, first)| {
+            to.rows(self.open[id].rows.rows(), &cells);
+            to.signed(first);
+            to.number(lasts[&id].0);
+            to.signed(lasts[&id].1);
+        });
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.outbox = Outbox::load(from)?;
+        (self.given, self.now) = (from.counter()? as i64, from.signed()?);
+        let mut lasts: Vec<_> = from.list(|from| {
+            let rows = from.rows(&self.form.port(0))?;
+            require(!rows.is_empty(), "a batch has no rows")?;
+            let id = self.open.insert_loaded(rows.row_at(0), Held::default())?;
+            self.held_bytes += rows.size();
+            self.open[id] = Held {
+                count: rows.rows().count() as u64,
+                rows,
+            };
+            self.firsts.push(id, from.signed()?);
+            Ok((from.number()?, from.signed()?, id))
+        })?;
+        lasts.sort_unstable();
+        lasts
+            .into_iter()
+            .for_each(|(_, time, id)| self.lasts.push(id, time));
+        self.account();
+        from.finish()
     }
 }

@@ -3,6 +3,7 @@
 use super::timeline::Timeline;
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::outbox::Outbox;
 use crate::operator::states::{StateId, States};
@@ -26,6 +27,7 @@ pub struct Sessions {
     now: i64,
     outbox: Outbox,
     charge: Charge,
+    form: Form,
 }
 
 struct Session {
@@ -46,6 +48,7 @@ impl Sessions {
             now: i64::MIN,
             outbox: Outbox::new(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("sessions", workshop),
         })
     }
 
@@ -111,6 +114,11 @@ impl Sessions {
             self.open.remove(id);
         }
     }
+
+    fn account(&mut self) {
+        let open = self.open.bytes() + self.ends.bytes() + self.states.bytes();
+        self.charge.set(open + self.outbox.bytes());
+    }
 }
 
 impl Operator for Sessions {
@@ -135,8 +143,39 @@ impl Operator for Sessions {
 
     fn pull(&mut self) -> Result<Pulled> {
         self.states.settle()?;
-        let open = self.open.bytes() + self.ends.bytes() + self.states.bytes();
-        self.charge.set(open + self.outbox.bytes());
+        self.account();
         Ok(self.outbox.pull())
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.outbox.save(to);
+        to.signed(self.now);
+        to.list(self.ends.iter(), |to, (id, end)| {
+            self.open.save_key(id, to);
+            to.signed(self.open[id].start);
+            to.number(self.open[id].first);
+            self.states.save(self.open[id].state, to);
+            to.signed(end);
+        });
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.outbox, self.now) = (Outbox::load(from)?, from.signed()?);
+        let cells = self.form.port(0);
+        while from.flag()? {
+            let id = self.open.load_entry(&cells, from, |from| {
+                Ok(Session {
+                    start: from.signed()?,
+                    first: from.number()?,
+                    state: self.states.load(from)?,
+                })
+            })?;
+            self.ends.push(id, from.signed()?);
+        }
+        self.account();
+        from.finish()
     }
 }

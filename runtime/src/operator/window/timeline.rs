@@ -33,12 +33,15 @@ impl Timeline {
 
     /// The keys whose times are before `time`.
     pub fn before(&self, time: i64) -> impl Iterator<Item = KeyId> {
+        self.iter()
+            .map_while(move |(id, own)| (own < time).then_some(id))
+    }
+
+    /// Each key with its time, from the earliest.
+    pub fn iter(&self) -> impl Iterator<Item = (KeyId, i64)> {
         let later = |&at: &u32| Some(self.links[at as usize].later);
         let places = std::iter::successors(later(&0), later);
-        places.map_while(move |at| {
-            at.checked_sub(1)
-                .filter(|_| self.links[at as usize].time < time)
-        })
+        places.map_while(|at| Some((at.checked_sub(1)?, self.links[at as usize].time)))
     }
 
     /// Starts to fetch what moving a key on the line will need.

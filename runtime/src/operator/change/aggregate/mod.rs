@@ -9,10 +9,12 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::operator::states::{StateId, States};
 use crate::row::{Batch, Header, Row};
+use crate::state::codec::{self, Reader};
 
 pub struct Aggregate {
     keys: usize,
@@ -83,8 +85,10 @@ impl Aggregate {
             return;
         };
         let group = &mut self.groups[key];
-        if let Some((roster, members)) = self.roster.as_mut().zip(group.members.as_mut()) {
-            roster.remove(members, group.state, row, &mut self.states);
+        if let Some((roster, members)) = self.roster.as_mut().zip(group.members.as_mut())
+            && !roster.remove(members, group.state, row, &mut self.states)
+        {
+            return;
         }
         group.len = group.len.saturating_sub(1);
         self.touch(key);
@@ -144,6 +148,8 @@ impl Aggregate {
 }
 
 impl Rule for Aggregate {
+    const NAME: &'static str = "changing aggregate";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
         transaction.removals().for_each(|row| self.remove(row));
@@ -173,5 +179,54 @@ impl Rule for Aggregate {
         self.states.settle()?;
         let roster = self.roster.as_ref().map_or(0, Roster::bytes);
         Ok(self.groups.bytes() + self.states.bytes() + roster + self.given.bytes())
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        if let Some(roster) = &self.roster {
+            to.number(roster.position);
+        }
+        to.list(self.groups.iter(), |to, (key, group)| {
+            self.groups.save_key(key, to);
+            self.states.save(group.state, to);
+            to.option(group.given, |to, id| {
+                to.row(self.given.row(id), &form.output)
+            });
+            match self.roster.as_ref().zip(group.members.as_ref()) {
+                Some((roster, members)) => roster.save(members, cells, to),
+                None => to.number(group.len),
+            }
+        });
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        if let Some(roster) = &mut self.roster {
+            roster.position = from.counter()?;
+        }
+        while from.flag()? {
+            let key = self.groups.load_entry(cells, from, |from| {
+                let (state, given) = (
+                    self.states.load(from)?,
+                    from.option(|from| from.row(&form.output))?,
+                );
+                let given = given.map(|row| self.given.insert(row.row_at(0), ()));
+                Ok(Group {
+                    len: 0,
+                    state,
+                    members: None,
+                    given,
+                    is_touched: false,
+                })
+            })?;
+            let Some(roster) = &mut self.roster else {
+                self.groups[key].len = from.counter()?;
+                continue;
+            };
+            let belongs = |row: Row<'_>| self.groups.find(row) == Some(key);
+            let (members, len) = roster.load(cells, belongs, &mut self.states, from)?;
+            (self.groups[key].members, self.groups[key].len) = (Some(members), len);
+        }
+        Ok(())
     }
 }

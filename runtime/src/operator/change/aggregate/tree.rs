@@ -1,7 +1,9 @@
 //! A tree of partial states over a group's rows, so that any row can leave in logarithmic time.
 
+use crate::Result;
 use crate::operator::row_store::{RowId, RowStore};
 use crate::operator::states::{StateId, States};
+use crate::state::codec::{Reader, Writer, require};
 
 /// How many rows, or states, each state covers.
 const FAN_OUT: usize = 4;
@@ -87,5 +89,33 @@ impl Tree {
         for id in std::mem::take(self).slots.into_iter().flatten() {
             rows[id] = self.insert(id);
         }
+    }
+
+    /// Writes where its holes are, and has `write` write each row. The states follow from those.
+    pub fn save(&self, to: &mut Writer<'_>, mut write: impl FnMut(&mut Writer<'_>, RowId)) {
+        to.list(&self.slots, |to, &slot| to.option(slot, &mut write));
+        to.list(&self.holes, |to, &hole| to.number(hole.into()));
+    }
+
+    pub fn load(
+        from: &mut Reader<'_>,
+        mut read: impl FnMut(&mut Reader<'_>) -> Result<RowId>,
+    ) -> Result<Self> {
+        let slots: Vec<_> = from.list(|from| from.option(&mut read))?;
+        let holes: Vec<_> = from.list(|from| Ok(from.below(slots.len() as u64)? as Slot))?;
+        let mut sorted = holes.clone();
+        sorted.sort_unstable();
+        let empty = std::iter::zip(0.., &slots).filter_map(|(at, row)| row.is_none().then_some(at));
+        require(empty.eq(sorted), "a group has lost a row")?;
+        Ok(Self {
+            stale: (0..slots.len()).collect(),
+            slots,
+            holes,
+            levels: Vec::new(),
+        })
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (Slot, RowId)> {
+        std::iter::zip(0.., &self.slots).filter_map(|(slot, &row)| Some((slot, row?)))
     }
 }

@@ -20,6 +20,10 @@ impl Sides {
         self.inside.is_empty() && self.outside.is_empty()
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = RowId> {
+        self.inside.iter().chain(&self.outside).copied()
+    }
+
     /// Forgets the rows outside, and returns them.
     pub fn drain_outside(&mut self) -> impl Iterator<Item = RowId> {
         self.outside.drain(..)

@@ -15,10 +15,12 @@ use super::transaction::Transaction;
 use super::writer::{ADDED, REMOVED, Writer};
 use super::{Feed, Rule};
 use crate::Result;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::operator::sort::{CellOrder, cell_orders, compare_keys};
 use crate::row::Row;
+use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct Top {
@@ -40,6 +42,8 @@ pub struct Top {
 
 #[derive(Default)]
 struct Partition {
+    /// How many rows came before its first. A transaction changes the older partitions first.
+    age: u64,
     /// By cut.
     sides: [Sides; 2],
     /// The rows shown, in order, if ranks are given.
@@ -69,7 +73,7 @@ fn precedence(order: &[CellOrder], rows: &RowStore<Standing>) -> impl Precedes {
     |a, b| {
         let by_keys = compare_keys(order, rows.row(a), rows.row(b));
         by_keys
-            .then_with(|| rows[a].arrival.cmp(&rows[b].arrival))
+            .then_with(|| (rows[a].arrival, a).cmp(&(rows[b].arrival, b)))
             .is_lt()
     }
 }
@@ -111,7 +115,8 @@ impl Top {
             .as_ref()
             .and_then(|index| index.find(&self.rows, row));
         let found = found.filter(|&id| !self.rows[id].is_taken_back);
-        let Some((key, id)) = self.partitions.find(row).zip(found) else {
+        let key = found.and_then(|id| self.partitions.find(self.rows.row(id)));
+        let Some((key, id)) = key.zip(found) else {
             return;
         };
         for (cut, sides) in self.cuts.iter_mut().zip(&mut self.partitions[key].sides) {
@@ -124,8 +129,8 @@ impl Top {
 
     #[inline]
     fn add(&mut self, row: Row<'_>) {
-        let key = self.partitions.find_or_insert(row, Partition::default);
-        let sides = &mut self.partitions[key].sides;
+        let key = self.partition_of(row, self.arrivals);
+        let sides = &self.partitions[key].sides;
         let beats_it = |last| compare_keys(&self.order, self.rows.row(last), row).is_le();
         if self.index.is_none() && self.cuts[0].threshold(&sides[0]).is_some_and(beats_it) {
             return;
@@ -136,6 +141,19 @@ impl Top {
             .as_ref()
             .and_then(|index| index.find(&self.rows, row));
         let arrival = replaced.map_or(self.arrivals, |old| self.rows[old].arrival);
+        self.enter(key, row, arrival);
+    }
+
+    #[inline]
+    fn partition_of(&mut self, row: Row<'_>, age: u64) -> KeyId {
+        self.partitions.find_or_insert(row, || Partition {
+            age,
+            ..Partition::default()
+        })
+    }
+
+    #[inline]
+    fn enter(&mut self, key: KeyId, row: Row<'_>, arrival: u64) {
         let standing = Standing {
             arrival,
             is_shown: false,
@@ -145,10 +163,24 @@ impl Top {
         if let Some(index) = &mut self.index {
             index.insert(&self.rows, id);
         }
-        for (cut, sides) in self.cuts.iter_mut().zip(sides) {
+        for (cut, sides) in self.cuts.iter_mut().zip(&mut self.partitions[key].sides) {
             cut.insert(sides, id, precedence(&self.order, &self.rows));
         }
         self.touched.push((key, id));
+    }
+
+    /// Writes what the rows that were touched come to.
+    #[inline]
+    fn conclude(&mut self, out: &mut Writer) {
+        let mut touched = std::mem::take(&mut self.touched);
+        touched.sort_by_key(|&(key, _)| (self.partitions[key].age, key));
+        for rows in touched.chunk_by(|a, b| a.0 == b.0) {
+            self.turnover.moved.extend(rows.iter().map(|&(_, id)| id));
+            self.review(rows[0].0);
+        }
+        touched.clear();
+        self.touched = touched;
+        self.write(out);
     }
 
     /// Finds which rows leave and enter a partition, given those in `moved`.
@@ -257,24 +289,46 @@ impl Turnover {
 }
 
 impl Rule for Top {
+    const NAME: &'static str = "top";
+
     #[inline]
     fn apply(&mut self, transaction: Transaction<'_>, out: &mut Writer) {
         transaction.removals().for_each(|row| self.remove(row));
         transaction.additions().for_each(|row| self.add(row));
-        let mut touched = std::mem::take(&mut self.touched);
-        touched.sort_by_key(|&(key, _)| key);
-        for rows in touched.chunk_by(|a, b| a.0 == b.0) {
-            self.turnover.moved.extend(rows.iter().map(|&(_, id)| id));
-            self.review(rows[0].0);
-        }
-        touched.clear();
-        self.touched = touched;
-        self.write(out);
+        self.conclude(out);
     }
 
     fn settle(&mut self) -> Result<usize> {
         let cuts: usize = self.cuts.iter().map(Cut::bytes).sum();
         let index = self.index.as_ref().map_or(0, RowIndex::bytes);
         Ok(self.partitions.bytes() + self.rows.bytes() + cuts + index)
+    }
+
+    fn save(&self, form: &Form, to: &mut codec::Writer<'_>) {
+        let cells = &form.port(0);
+        to.number(self.arrivals);
+        to.list(self.partitions.iter(), |to, (_, partition)| {
+            to.number(partition.age);
+            to.list(partition.sides[0].ids(), |to, id| {
+                to.row(self.rows.row(id), cells);
+                to.number(self.rows[id].arrival);
+            });
+        });
+    }
+
+    fn load(&mut self, form: &Form, from: &mut Reader<'_>) -> Result<()> {
+        let cells = &form.port(0);
+        self.arrivals = from.counter()?;
+        while from.flag()? {
+            let age = from.number()?;
+            while from.flag()? {
+                let row = from.row(cells)?;
+                let key = self.partition_of(row.row_at(0), age);
+                self.enter(key, row.row_at(0), from.number()?);
+            }
+            // The rows that this shows were shown before they were saved.
+            self.conclude(&mut Writer::default());
+        }
+        Ok(())
     }
 }

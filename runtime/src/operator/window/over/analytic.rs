@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use weir_ir::Analytic;
 use weir_ir::program::Port;
+use weir_ir::{Analytic, Kinds};
 
 use super::cell_of;
 use super::decay::DecayingMean;
 use super::frame::Place;
 use super::row_queue::RowQueue;
+use crate::Result;
 use crate::row::{Header, Row};
+use crate::state::codec::{Reader, Writer};
 use crate::value::Value;
 
 /// An [`Analytic`], with its columns found.
@@ -188,6 +190,43 @@ impl Memory {
                 Self::ExpAvg { mean, .. } => mean.bytes(),
                 _ => 0,
             }
+    }
+
+    /// `cells` are those of the port.
+    pub fn save(&self, cells: &[Kinds], to: &mut Writer<'_>) {
+        match self {
+            Self::RowNumber | Self::DenseRank => {}
+            Self::Rank { run, rank } => {
+                to.signed(*run);
+                to.signed(*rank);
+            }
+            Self::Pick(Picker {
+                pick,
+                values,
+                behind,
+            }) => {
+                values.save(&[cells[pick.cell]], to, |index, to| to.signed(index));
+                to.number(*behind as u64);
+            }
+            Self::ExpAvg { mean, .. } => mean.save(to),
+        }
+    }
+
+    pub fn load(&mut self, cells: &[Kinds], from: &mut Reader<'_>) -> Result<()> {
+        match self {
+            Self::RowNumber | Self::DenseRank => {}
+            Self::Rank { run, rank } => (*run, *rank) = (from.signed()?, from.signed()?),
+            Self::Pick(Picker {
+                pick,
+                values,
+                behind,
+            }) => {
+                *values = RowQueue::load(&[cells[pick.cell]], from, |from| from.signed())?;
+                *behind = from.below(values.len() as u64 + 1)? as usize;
+            }
+            Self::ExpAvg { mean, .. } => mean.load(from)?,
+        }
+        Ok(())
     }
 }
 

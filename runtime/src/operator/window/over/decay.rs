@@ -1,5 +1,8 @@
 //! `EXP_AVG`: a mean in which older values count for less, kept in two stacks as values leave.
 
+use crate::Result;
+use crate::state::codec::{Reader, Writer};
+
 pub struct DecayingMean {
     half_life: f64,
     /// The older values, oldest last. Each is the total of itself and those before it here.
@@ -70,5 +73,28 @@ impl DecayingMean {
 
     pub fn bytes(&self) -> usize {
         (self.front.capacity() + self.back.capacity()) * size_of::<Weighted>()
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        let write = |to: &mut Writer<'_>, weighted: &Weighted| {
+            to.signed(weighted.time);
+            to.double(weighted.sum);
+            to.double(weighted.weight);
+        };
+        to.list(&self.front, write);
+        to.list(&self.back, write);
+        write(to, &self.total);
+    }
+
+    pub fn load(&mut self, from: &mut Reader<'_>) -> Result<()> {
+        let read = |from: &mut Reader<'_>| {
+            Ok(Weighted {
+                time: from.signed()?,
+                sum: from.double()?,
+                weight: from.double()?,
+            })
+        };
+        (self.front, self.back, self.total) = (from.list(read)?, from.list(read)?, read(from)?);
+        Ok(())
     }
 }

@@ -4,7 +4,9 @@ use weir_ir::program::Port;
 use weir_ir::{Analytic, Bound, Over, Span};
 
 use super::cell_of;
+use crate::Result;
 use crate::row::Row;
+use crate::state::codec::{Reader, Writer};
 use crate::value::Cell;
 
 pub struct Frame {
@@ -20,7 +22,7 @@ pub struct Frame {
     /// A partition is as good as new once its rows have all left the frame.
     forgets: bool,
     /// The watermark at which idle partitions are next looked for.
-    next_sweep: i64,
+    pub next_sweep: i64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +57,22 @@ impl Place {
         run: -1,
         time: i64::MIN,
     };
+
+    pub fn save(self, to: &mut Writer<'_>) {
+        to.number(self.index as u64);
+        to.signed(self.value);
+        to.number(self.run as u64);
+        to.signed(self.time);
+    }
+
+    pub fn load(from: &mut Reader<'_>) -> Result<Self> {
+        Ok(Self {
+            index: from.counter()? as i64,
+            value: from.signed()?,
+            run: from.counter()? as i64,
+            time: from.signed()?,
+        })
+    }
 }
 
 impl Edge {

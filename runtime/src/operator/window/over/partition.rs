@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
+use weir_ir::Kinds;
+
 use super::analytic::{Function, Memory};
 use super::frame::{Frame, Place};
 use super::row_queue::RowQueue;
+use crate::Result;
 use crate::operator::states::{Queue, StateId, States};
 use crate::row::{Batch, Row};
+use crate::state::codec::{Reader, Writer, require};
 
 pub struct Partition {
     pub last: Place,
@@ -140,6 +144,54 @@ impl Partition {
     pub fn free(self, states: &mut States) {
         self.totals.free(states);
         states.free(self.counted);
+    }
+
+    /// How many rows have not been answered.
+    pub fn unanswered(&self) -> u64 {
+        (self.last.index + 1 - self.next) as u64
+    }
+
+    pub fn save(&self, cells: &[Kinds], states: &States, to: &mut Writer<'_>) {
+        self.last.save(to);
+        to.number(self.last_run);
+        self.rows.save(cells, to, Place::save);
+        for index in [self.next, self.framed.start, self.framed.end] {
+            to.number(index as u64);
+        }
+        self.totals.save(states, to);
+        states.save(self.counted, to);
+        self.memories
+            .iter()
+            .for_each(|memory| memory.save(cells, to));
+    }
+
+    pub fn load(
+        functions: &[Function],
+        cells: &[Kinds],
+        states: &mut States,
+        from: &mut Reader<'_>,
+    ) -> Result<Self> {
+        let mut this = Self {
+            last: Place::load(from)?,
+            last_run: from.number()?,
+            rows: RowQueue::load(cells, from, Place::load)?,
+            next: from.counter()? as i64,
+            framed: from.counter()? as i64..from.counter()? as i64,
+            totals: Queue::load(states, from)?,
+            counted: states.load(from)?,
+            memories: functions.iter().map(|function| function.memory()).collect(),
+        };
+        for memory in &mut this.memories {
+            memory.load(cells, from)?;
+        }
+        let end = this.last.index + 1;
+        let first = end - this.rows.len() as i64;
+        let indexes = (0..).map_while(|at| Some(this.rows.get(at)?.0.index));
+        require(
+            indexes.eq(first..end) && (first..=end).contains(&this.next),
+            "a partition lacks a row",
+        )?;
+        Ok(this)
     }
 }
 

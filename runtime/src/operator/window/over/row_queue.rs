@@ -2,7 +2,11 @@
 
 use std::collections::VecDeque;
 
+use weir_ir::Kinds;
+
+use crate::Result;
 use crate::row::{Batch, Row};
+use crate::state::codec::{Reader, Writer};
 
 /// Its rows are always padded, so a kernel can read them.
 pub struct RowQueue<T> {
@@ -57,5 +61,33 @@ impl<T: Copy> RowQueue<T> {
 
     pub fn bytes(&self) -> usize {
         self.rows.capacity() + self.items.capacity() * size_of::<(T, usize)>()
+    }
+
+    pub fn save(
+        &self,
+        cells: &[Kinds],
+        to: &mut Writer<'_>,
+        write_tag: impl Fn(T, &mut Writer<'_>),
+    ) {
+        to.list(
+            (0..).map_while(|index| self.get(index)),
+            |to, (tag, row)| {
+                write_tag(tag, to);
+                to.row(row, cells);
+            },
+        );
+    }
+
+    pub fn load(
+        cells: &[Kinds],
+        from: &mut Reader<'_>,
+        read_tag: impl Fn(&mut Reader<'_>) -> Result<T>,
+    ) -> Result<Self> {
+        let mut queue = Self::new();
+        while from.flag()? {
+            queue.items.push_back((read_tag(from)?, queue.rows.size()));
+            from.row_into(cells, &mut queue.rows)?;
+        }
+        Ok(queue)
     }
 }

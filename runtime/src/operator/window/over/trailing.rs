@@ -5,6 +5,7 @@ use weir_ir::Over;
 use super::frame::{Frame, Place};
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::operator::key_map::KeyMap;
 use crate::operator::outbox::Outbox;
 use crate::operator::states::{Queue, StateId, States};
@@ -26,6 +27,7 @@ pub struct Trailing {
     framed: usize,
     outbox: Outbox,
     charge: Charge,
+    form: Form,
 }
 
 struct Partition {
@@ -56,6 +58,7 @@ impl Trailing {
             framed: 0,
             outbox: Outbox::new(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("trailing", workshop),
         }
     }
 
@@ -85,6 +88,12 @@ impl Trailing {
             let number = Value::Integer(last.index + 1);
             results.cells.push(Cell::encode(number, |_| 0));
         }
+    }
+
+    fn account(&mut self) {
+        let frames = self.states.bytes() + self.framed * Queue::<i64>::ITEM_BYTES;
+        self.charge
+            .set(frames + self.partitions.bytes() + self.outbox.bytes());
     }
 }
 
@@ -138,9 +147,34 @@ impl Operator for Trailing {
 
     fn pull(&mut self) -> Result<Pulled> {
         self.states.settle()?;
-        let frames = self.states.bytes() + self.framed * Queue::<i64>::ITEM_BYTES;
-        self.charge
-            .set(frames + self.partitions.bytes() + self.outbox.bytes());
+        self.account();
         Ok(self.outbox.pull())
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.outbox.save(to);
+        to.signed(self.frame.next_sweep);
+        to.list(self.partitions.iter(), |to, (id, partition)| {
+            self.partitions.save_key(id, to);
+            partition.last.save(to);
+            partition.frame.save(&self.states, to);
+        });
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        (self.outbox, self.frame.next_sweep) = (Outbox::load(from)?, from.signed()?);
+        let cells = self.form.port(0);
+        while from.flag()? {
+            self.partitions.load_entry(&cells, from, |from| {
+                let (last, frame) = (Place::load(from)?, Queue::load(&mut self.states, from)?);
+                self.framed += frame.len();
+                Ok(Partition { last, frame })
+            })?;
+        }
+        self.account();
+        from.finish()
     }
 }

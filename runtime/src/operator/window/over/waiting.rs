@@ -1,6 +1,6 @@
 //! Any frame. A row waits until its frame is known and every row before it has been given.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use weir_ir::Over;
 
@@ -10,11 +10,13 @@ use super::frame::{Frame, Measure};
 use super::partition::Partition;
 use crate::Result;
 use crate::memory::Charge;
+use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::outbox::Outbox;
 use crate::operator::states::{StateId, States};
 use crate::operator::{END, Operator, Pulled, Workshop};
 use crate::row::{Batch, Row};
+use crate::state::codec::{Reader, Writer, require};
 use crate::value::order;
 
 pub struct Waiting {
@@ -37,6 +39,7 @@ pub struct Waiting {
     held_bytes: usize,
     outbox: Outbox,
     charge: Charge,
+    form: Form,
 }
 
 /// Numbers the runs of peers. The input is in order, so only their like can lie between two peers.
@@ -95,6 +98,7 @@ impl Waiting {
             held_bytes: 0,
             outbox: Outbox::new(),
             charge: Charge::new(workshop.meter),
+            form: Form::new("waiting", workshop),
         }
     }
 
@@ -169,6 +173,46 @@ impl Waiting {
             partition.free(&mut self.states);
         }
     }
+
+    fn account(&mut self) {
+        let index = self.partitions.bytes() + self.turns.capacity() * size_of::<KeyId>();
+        self.charge
+            .set(index + self.held_bytes + self.states.bytes());
+    }
+
+    /// A turn names its partition by where that is in the list.
+    fn save_partitions(&self, to: &mut Writer<'_>) {
+        let (cells, mut places) = (self.form.port(0), HashMap::new());
+        to.list(
+            self.partitions.iter().zip(0..),
+            |to, ((id, partition), place)| {
+                self.partitions.save_key(id, to);
+                partition.save(&cells, &self.states, to);
+                if partition.unanswered() > 0 {
+                    places.insert(id, place);
+                }
+            },
+        );
+        to.list(&self.turns, |to, id| to.number(places[id]));
+    }
+
+    fn load_partitions(&mut self, from: &mut Reader<'_>) -> Result<()> {
+        let cells = self.form.port(0);
+        let mut turns_by_place: Vec<_> = from.list(|from| {
+            let id = self.partitions.load_entry(&cells, from, |from| {
+                Partition::load(&self.functions, &cells, &mut self.states, from)
+            })?;
+            self.held_bytes += self.partitions[id].bytes();
+            Ok((id, 0))
+        })?;
+        self.turns = from.list(|from| {
+            let place = from.below(turns_by_place.len() as u64)? as usize;
+            turns_by_place[place].1 += 1;
+            Ok(turns_by_place[place].0)
+        })?;
+        let agrees = |&(id, turns): &(KeyId, u64)| self.partitions[id].unanswered() == turns;
+        require(turns_by_place.iter().all(agrees), "a row has no turn")
+    }
 }
 
 impl Operator for Waiting {
@@ -203,11 +247,37 @@ impl Operator for Waiting {
             }
         }
         self.states.settle()?;
-        let index = self.partitions.bytes() + self.turns.capacity() * size_of::<KeyId>();
-        self.charge
-            .set(index + self.held_bytes + self.states.bytes());
+        self.account();
         let mut pulled = self.outbox.pull();
         pulled.more |= is_cut_short;
         Ok(pulled)
+    }
+
+    fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
+        let to = &mut self.form.writer(to)?;
+        self.outbox.save(to);
+        for time in [
+            self.frame.next_sweep,
+            self.latest_value,
+            self.watermark,
+            self.stopped_at,
+        ] {
+            to.signed(time);
+        }
+        to.number(self.runs.current);
+        to.rows(self.runs.first.rows(), &self.form.port(0));
+        self.save_partitions(to);
+        to.finish()
+    }
+
+    fn load(&mut self, from: &[u8]) -> Result<()> {
+        let from = &mut self.form.reader(from)?;
+        self.outbox = Outbox::load(from)?;
+        (self.frame.next_sweep, self.latest_value) = (from.signed()?, from.signed()?);
+        (self.watermark, self.stopped_at) = (from.signed()?, from.signed()?);
+        (self.runs.current, self.runs.first) = (from.counter()?, from.rows(&self.form.port(0))?);
+        self.load_partitions(from)?;
+        self.account();
+        from.finish()
     }
 }

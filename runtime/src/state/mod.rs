@@ -1,0 +1,3 @@
+//! State that outlasts a run.
+
+pub mod codec;
