@@ -7,7 +7,49 @@ macro_rules! files {
     };
 }
 
-const FILES: &[(&str, &[u8])] = files!["index.html"];
+const FILES: &[(&str, &[u8])] = files![
+    "chart/bars.js",
+    "chart/chart.js",
+    "chart/lines.js",
+    "chart/scale.js",
+    "chart/summary.js",
+    "client/events.js",
+    "client/request.js",
+    "client/token.js",
+    "editor/completion.js",
+    "editor/editor.js",
+    "editor/sql.js",
+    "icon.svg",
+    "index.html",
+    "main.js",
+    "page/alerts.js",
+    "page/dialog.js",
+    "page/dom.js",
+    "page/icons.js",
+    "page/query.js",
+    "page/shortcuts.js",
+    "page/storage.js",
+    "page/theme.js",
+    "page/workspace.js",
+    "result/cell.js",
+    "result/download.js",
+    "result/grid.js",
+    "result/header.js",
+    "result/order.js",
+    "result/panel.js",
+    "result/rows.js",
+    "result/run.js",
+    "sidebar/explorer.js",
+    "sidebar/library.js",
+    "sidebar/tree.js",
+    "style/chart.css",
+    "style/controls.css",
+    "style/editor.css",
+    "style/page.css",
+    "style/result.css",
+    "style/sidebar.css",
+    "style/theme.css",
+];
 
 /// The content type and the bytes of the file at the path of a URL, such as `/` or `/main.js`.
 pub fn asset(path: &str) -> Option<(&'static str, &'static [u8])> {
