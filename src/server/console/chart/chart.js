@@ -1,14 +1,15 @@
 // A chart of a result: lines over a time, or bars by anything else. The user picks the columns.
 
-import { element, placeholder } from "../page/dom.js";
+import { clamp, element, pause, placeholder } from "../page/dom.js";
 import { NULL, isNumber, isNumericType, isTimeType } from "../result/cell.js";
 import { drawBars } from "./bars.js";
 import { Lines } from "./lines.js";
 import { MEASURES, byCategory, overTime } from "./summary.js";
 
-const LEAST_WAIT_MS = 300;
-/** Drawing a large result takes no more than this share of the time. */
-const SHARE_OF_TIME = 0.05;
+/** The time between drawings, as a multiple of the time that one takes. */
+const REST = 4;
+const LEAST_REST_MS = 250;
+const MOST_REST_MS = 2000;
 const NONE = -1;
 const IDENTIFIER = /(^|_)id$|I[Dd]$/;
 
@@ -16,11 +17,11 @@ export class Chart {
   #rows = null;
   #columns = "";
   #selects = {};
-  #controls = element("div", { class: "controls", onchange: () => this.#draw() });
+  #controls = element("div", { class: "controls", onchange: () => this.#drawSoon() });
   #plot = element("div", { class: "plot" });
   #lines = new Lines();
-  #nextDraw = 0;
-  #isDue = false;
+  #isStale = false;
+  #isDrawing = false;
 
   node = element("figure", { class: "chart" }, this.#controls, this.#plot);
 
@@ -33,39 +34,44 @@ export class Chart {
     this.#drawSoon();
   }
 
-  #drawSoon() {
-    const draw = () => {
-      this.#isDue = false;
-      const started = performance.now();
-      this.#draw();
-      const spent = performance.now() - started;
-      this.#nextDraw = started + Math.max(LEAST_WAIT_MS, spent / SHARE_OF_TIME);
-    };
-    if (this.#isDue) return;
-    this.#isDue = true;
-    setTimeout(draw, this.#nextDraw - performance.now());
+  // One drawing at a time, and one more if anything changed meanwhile.
+  async #drawSoon() {
+    this.#isStale = true;
+    if (this.#isDrawing) return;
+    this.#isDrawing = true;
+    try {
+      while (this.#isStale) {
+        this.#isStale = false;
+        const started = performance.now();
+        await this.#draw();
+        await pause(clamp(REST * (performance.now() - started), LEAST_REST_MS, MOST_REST_MS));
+      }
+    } finally {
+      this.#isDrawing = false;
+    }
   }
 
-  #draw() {
+  async #draw() {
     const { clientWidth: width, clientHeight: height } = this.#plot;
     if (!this.#rows || width === 0) return;
     const { columns } = this.#rows;
     const rows = this.#rows.current();
     if (rows.length > 0) this.#offer(columns, rows[0]);
     this.#controls.hidden = rows.length === 0;
-    const drawing = rows.length > 0 && this.#drawing(columns, rows, { width, height });
+    const drawing = rows.length > 0 && (await this.#drawing(columns, rows, { width, height }));
     if (drawing === this.#plot.firstChild) return;
     this.#plot.replaceChildren(drawing || placeholder("chart", "Nothing to draw", ""));
   }
 
-  #drawing(columns, rows, size) {
+  async #drawing(columns, rows, size) {
     const { measure, y, x, split } = this.#selects;
     const plan = { measure: measure.value, y: +y.value, x: +x.value, split: +split.value };
     const isOverTime = isTimeType(columns[plan.x].type);
     y.parentNode.hidden = plan.measure === "Count";
     split.parentNode.hidden = !isOverTime;
-    if (!isOverTime) return drawBars(byCategory(rows, plan, this.#rows.order.length > 0), size);
-    return this.#lines.draw(overTime(rows, plan), size);
+    if (!isOverTime)
+      return drawBars(await byCategory(rows, plan, this.#rows.order.length > 0), size);
+    return this.#lines.draw(await overTime(rows, plan), size);
   }
 
   /** Fills the menus, with a guess at what the user wants, if the columns are new. */

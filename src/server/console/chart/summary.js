@@ -3,11 +3,13 @@
 // A plan has the `measure`, and the places of three columns: `y` is measured, for each `x` and
 // each `split`. Only a value that comes from a single row keeps all its digits.
 
+import { pause } from "../page/dom.js";
 import { NULL, isNumber, labelOf, textOf } from "../result/cell.js";
 import { formatNumber, timeStep } from "./scale.js";
 
 const MOST_POINTS = 200;
 const MOST_LINES = 8;
+const SLICE_ROWS = 8000;
 
 export const MEASURES = {
   Sum: ({ sum }) => sum,
@@ -18,9 +20,9 @@ export const MEASURES = {
 };
 
 /** The `count` of categories, and the `first` few: in the rows' order, or else largest first. */
-export function byCategory(rows, plan, keepsOrder) {
+export async function byCategory(rows, plan, keepsOrder) {
   const totals = new Map();
-  for (const cells of rows) include(totals, cells[plan.x] ?? NULL, cells, plan);
+  await inSlices(rows, (cells) => include(totals, cells[plan.x] ?? NULL, cells, plan));
   const bars = Array.from(totals, ([cell, total]) => ({
     cell,
     value: valueOf(total, plan),
@@ -32,11 +34,12 @@ export function byCategory(rows, plan, keepsOrder) {
 }
 
 /** The `lines`, each with a `label` and `points` in order of `time`; and how many were `omitted`. */
-export function overTime(rows, plan) {
-  const times = rows.map((cells) => Date.parse(textOf(cells[plan.x] ?? NULL)));
+export async function overTime(rows, plan) {
+  const times = new Float64Array(rows.length);
+  await inSlices(rows, (cells, at) => (times[at] = Date.parse(textOf(cells[plan.x] ?? NULL))));
   const step = stepFor(times);
   const series = new Map();
-  rows.forEach((cells, at) => {
+  await inSlices(rows, (cells, at) => {
     if (Number.isNaN(times[at])) return;
     const name = cells[plan.split] ?? '""';
     if (!series.has(name)) series.set(name, new Map());
@@ -49,6 +52,14 @@ export function overTime(rows, plan) {
   }));
   for (const { points } of lines) points.sort((left, right) => left.time - right.time);
   return { lines, omitted: names.length - lines.length };
+}
+
+/** Lets the page answer its user while many rows are visited. */
+async function inSlices(rows, visit) {
+  for (let start = 0; start < rows.length; start += SLICE_ROWS) {
+    if (start > 0) await pause(0);
+    rows.slice(start, start + SLICE_ROWS).forEach((cells, at) => visit(cells, start + at));
+  }
 }
 
 /** The milliseconds that one point stands for. While times are few, each is a point of its own. */

@@ -44,6 +44,7 @@ export class Grid {
 
   show(rows) {
     this.#rows = rows;
+    rows?.settle();
     this.paint();
   }
 
@@ -51,7 +52,6 @@ export class Grid {
     if (!this.#rows) return;
     const { scrollTop, scrollHeight, clientHeight } = this.node;
     if (this.#header.show(this.#rows)) this.#drawn.clear();
-    this.#rows.settle();
     const { list } = this.#rows;
     const bottom = Math.max(0, (list.length + 1) * ROW_PX - clientHeight);
     const isFollowing = scrollTop > 0 && scrollTop + clientHeight >= scrollHeight - 1;
