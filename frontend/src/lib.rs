@@ -10,6 +10,6 @@ mod bind;
 mod diagnostic;
 mod syntax;
 
-pub use bind::{Bound, Catalog, EmitMode, HostFunction, Settings, bind};
+pub use bind::{Bound, Catalog, EmitMode, HostFunction, Settings, bind, function_names};
 pub use diagnostic::{Diagnostic, Span};
-pub use syntax::{parse, parse_expression};
+pub use syntax::{Piece, keywords, outline, parse, parse_expression};

@@ -24,10 +24,10 @@ pub use expr::{Arithmetic, CastMode, Comparison, Expr, Literal, Op};
 pub use function::{Definition, Function, Nulls, Parameter, Returns, Section};
 pub use pass::optimize;
 pub use plan::{
-    Action, Analytic, Anchor, Batches, Bound, Change, Column, ColumnId, Fact, Frame, GroupWindow,
-    Join, JoinKind, JoinMethod, Lifetime, Node, Operation, Output, OutputColumn, Over, Parts,
-    Pattern, Period, Plan, Resume, Retention, RowPattern, Sessions, Sort, SortKey, Span, Union,
-    Unnest, WindowShape,
+    Action, Analytic, Anchor, Batches, Behavior, Bound, Change, Column, ColumnId, Fact, Frame,
+    GroupWindow, Join, JoinKind, JoinMethod, Lifetime, Motion, Node, Operation, Output,
+    OutputColumn, Over, Parts, Pattern, Period, Plan, Ranking, Resume, Retention, RowPattern,
+    Sessions, Sort, SortKey, Span, Union, Unnest, WindowShape,
 };
 pub use source::{Field, Guess, Path, Reading, Schema, SchemaColumn, Source, SourceId};
 pub use types::{Interval, Kind, Kinds, Type};

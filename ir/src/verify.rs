@@ -20,7 +20,7 @@ pub fn verify(plan: &Plan) -> Result<(), String> {
     };
     for output in &plan.outputs {
         let scope = verifier.node(&output.node)?;
-        verifier.in_scope(&scope, output.columns.iter().map(|column| column.column))?;
+        verifier.in_scope(&scope, output.cells())?;
     }
     Ok(())
 }

@@ -3,9 +3,10 @@
 use std::ops::Index;
 
 use weir_ir::program::Program;
-use weir_ir::{ColumnId, OutputColumn, Type};
+use weir_ir::{Behavior, ColumnId, Motion, OutputColumn, Ranking, Type};
 use weir_runtime::row::Header;
-use weir_runtime::value::Value;
+use weir_runtime::value::exact::Exact;
+use weir_runtime::value::{Value, json};
 
 /// One result of a query.
 #[derive(Clone, Debug)]
@@ -16,6 +17,7 @@ pub struct Output {
     /// The place of each column among a row's cells. The other cells hold late keys.
     places: Vec<usize>,
     pub(super) cells: Vec<OutputColumn>,
+    pub(crate) behavior: Behavior,
 }
 
 /// A column of a result.
@@ -35,6 +37,7 @@ impl Output {
         outputs
             .map(|output| Self {
                 autocreate: output.autocreate,
+                behavior: output.behavior,
                 ..Self::new(output.target, output.columns, ty)
             })
             .collect()
@@ -65,6 +68,7 @@ impl Output {
             columns: places.iter().map(column).collect(),
             places,
             cells,
+            behavior: Behavior::default(),
         }
     }
 
@@ -81,6 +85,17 @@ impl Output {
     /// The columns, in order.
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    /// When its rows are given.
+    pub fn motion(&self) -> Motion {
+        self.behavior.motion
+    }
+
+    /// The leading terms of `ORDER BY` that are selected. Changes say nothing of their rows'
+    /// places, so whoever keeps them as a table sorts it by these.
+    pub fn order(&self) -> &[Ranking] {
+        &self.behavior.order
     }
 }
 
@@ -113,6 +128,21 @@ impl<'a> Row<'a> {
             _ if self.weight == Header::CORRECTION => Change::Update,
             _ => Change::Add,
         }
+    }
+
+    /// What this row shares with any that updates or removes it, and with no other in the result,
+    /// as a JSON array. Changes have one, and so do the rows of a windowed `GROUP BY`: the end of
+    /// the window, and then the keys.
+    pub fn key(self) -> Option<String> {
+        let (mut key, mut digits) = (String::from("["), String::new());
+        for (index, &cell) in self.output.behavior.key.as_ref()?.iter().enumerate() {
+            key += if index == 0 { "" } else { "," };
+            let value = *self.cells.get(cell)?;
+            // 1, 1.0 and 1.00 are one key.
+            let exact = Exact::from_number(value).map(|it| it.reduced().to_value(&mut digits));
+            json::write(exact.unwrap_or(value), &mut key);
+        }
+        Some(key + "]")
     }
 
     /// The value of the column called `name`, if there is one.

@@ -111,3 +111,31 @@ fn explain_shows_each_stage() {
         assert!(text.contains(part), "no {part:?} in\n{text}");
     }
 }
+
+#[test]
+fn outputs_tell_how_they_move_and_rank() {
+    use weir::Motion::{Appends, Changes, Final, Windows};
+    let top = "SELECT k, SUM(v) / 2 AS half FROM log GROUP BY k ORDER BY half DESC, k, MAX(v)";
+    for (sql, motion, order) in [
+        ("SELECT k FROM log", Appends, &[][..]),
+        (
+            "SELECT COUNT(*) FROM log GROUP BY HOP(2, m, 1, m)",
+            Windows,
+            &[],
+        ),
+        (top, Final, &[1, 0]),
+        (&format!("{top} LIMIT 2 EMIT CHANGES"), Changes, &[3, 2]),
+        ("SELECT STREAM v FROM log ORDER BY v LIMIT 1", Changes, &[2]),
+        (
+            "SELECT k FROM (SELECT k FROM log GROUP BY k EMIT CHANGES)",
+            Appends,
+            &[],
+        ),
+    ] {
+        let log = csv("log", "ts,k,v\n2026-03-01T10:00:00Z,a,1\n");
+        let query = Query::builder(sql).input(log).prepare().unwrap();
+        let output = &query.outputs()[0];
+        let ranked = Vec::from_iter(output.order().iter().map(|it| it.column));
+        assert_eq!((output.motion(), &ranked[..]), (motion, order), "{sql}");
+    }
+}

@@ -36,6 +36,7 @@ use weir_ir::{ColumnId, Expr, MAX_NESTING, Plan, SourceId};
 
 pub use catalog::Catalog;
 pub use udx::HostFunction;
+pub use value::function_names;
 
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::syntax::{parse, too_deep};

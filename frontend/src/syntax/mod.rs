@@ -10,6 +10,7 @@ mod context;
 mod error;
 mod keyword;
 mod lexer;
+mod outline;
 mod quoted;
 mod token;
 mod tree;
@@ -23,6 +24,7 @@ lalrpop_util::lalrpop_mod!(
 use crate::ast::{Expr, Spanned, Statement};
 use crate::diagnostic::{Result, Span};
 use error::Failure;
+pub use outline::{Piece, keywords, outline};
 use token::Token;
 use tree::Tree;
 pub(crate) use tree::too_deep;

@@ -1,6 +1,7 @@
 //! Rewrites that keep a plan's meaning and lower its cost.
 
 mod batch;
+mod behavior;
 mod fold;
 mod prune;
 mod push;
@@ -13,6 +14,7 @@ type Pass = fn(&mut Plan);
 
 /// In order. Pruning comes before pushing because an unused clock would stop a filter.
 const PASSES: &[(&str, Pass)] = &[
+    ("describe outputs", behavior::describe_outputs),
     ("fold constants", fold::fold_constants),
     ("prune columns", prune::prune_columns),
     ("push filters", push::push_filters),

@@ -6,7 +6,7 @@ use crate::{Change, ColumnId, Node, Operation, Plan, Sessions};
 
 pub fn prune_columns(plan: &mut Plan) {
     for output in &mut plan.outputs {
-        let mut needed = output.columns.iter().map(|column| column.column).collect();
+        let mut needed = output.cells().collect();
         prune(&mut output.node, &mut needed);
     }
 }

@@ -9,12 +9,14 @@
 //!
 //! Rows only ever append, except between the nodes that [`Change`] describes.
 
+mod behavior;
 mod change;
 mod join;
 mod operation;
 mod pattern;
 mod window;
 
+pub use behavior::{Behavior, Motion, Ranking};
 pub use change::{Change, Retention};
 pub use join::{Join, JoinKind, JoinMethod, Lifetime};
 pub use operation::{Operation, Parts, Sort, SortKey, Union, Unnest};
@@ -92,6 +94,16 @@ pub struct Output {
     pub autocreate: bool,
     pub node: Node,
     pub columns: Vec<OutputColumn>,
+    /// Filled in by the first pass.
+    pub behavior: Behavior,
+}
+
+impl Output {
+    /// What each of its rows holds.
+    pub fn cells(&self) -> impl Iterator<Item = ColumnId> {
+        let shown = self.columns.iter().map(|it| it.column);
+        shown.chain(self.behavior.hidden.iter().copied())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

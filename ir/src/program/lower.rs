@@ -28,7 +28,7 @@ pub fn lower(plan: Plan) -> Program {
     };
     for (index, mut output) in plan.outputs.into_iter().enumerate() {
         lowering.hoist_constants(&mut output.node);
-        let columns: Vec<_> = output.columns.iter().map(|column| column.column).collect();
+        let columns: Vec<_> = output.cells().collect();
         let open = lowering.node(&mut output.node, &columns.iter().copied().collect());
         lowering.close(
             open,
@@ -38,11 +38,11 @@ pub fn lower(plan: Plan) -> Program {
                 target: Target::Output(index),
             },
         );
-        let (target, autocreate, columns) = (output.target, output.autocreate, output.columns);
         lowering.program.outputs.push(ProgramOutput {
-            target,
-            autocreate,
-            columns,
+            target: output.target,
+            autocreate: output.autocreate,
+            columns: output.columns,
+            behavior: output.behavior,
         });
     }
     lowering.finish()

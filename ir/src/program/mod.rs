@@ -15,8 +15,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AggregateCall, Column, ColumnId, Expr, Field, JoinKind, JoinMethod, Operation, OutputColumn,
-    Role, Source, SourceId, Udx, Unnest,
+    AggregateCall, Behavior, Column, ColumnId, Expr, Field, JoinKind, JoinMethod, Operation,
+    OutputColumn, Role, Source, SourceId, Udx, Unnest,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,6 +46,7 @@ pub struct ProgramOutput {
     pub target: Option<String>,
     pub autocreate: bool,
     pub columns: Vec<OutputColumn>,
+    pub behavior: Behavior,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

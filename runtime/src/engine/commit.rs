@@ -112,7 +112,7 @@ impl<'a> Commit<'a> {
                     None,
                     Receiver::Callback {
                         callback,
-                        columns: output.columns.len(),
+                        columns: output.columns.len() + output.behavior.hidden.len(),
                     },
                 ),
                 Sink::Bytes {

@@ -1,6 +1,6 @@
 //! A script's outputs: its queries, and the streams that it writes and does not read.
 
-use weir_ir::{Output, OutputColumn};
+use weir_ir::{Behavior, Output, OutputColumn};
 
 use super::{Definition, Visible};
 use crate::ast::{self, Ident};
@@ -118,6 +118,7 @@ impl Binder<'_> {
             autocreate: false,
             node: relation.node,
             columns,
+            behavior: Behavior::default(),
         }
     }
 }

@@ -134,17 +134,16 @@ fn no_such_function(name: &str, written: &Ident) -> Diagnostic {
             written.span,
         );
     }
-    let scalars =
-        Function::public().flat_map(|function| function.definition().names.iter().copied());
-    names::unknown(
-        "function",
-        &written.text,
-        written.span,
-        aggregate_names()
-            .chain(scalars)
-            .chain(shorthand::names())
-            .chain(["tumble", "unnest"]),
-    )
+    names::unknown("function", &written.text, written.span, function_names())
+}
+
+/// The name of each built-in function, in lower case.
+pub fn function_names<'a>() -> impl Iterator<Item = &'a str> {
+    let scalars = Function::public().flat_map(|it| it.definition().names.iter().copied());
+    let names = (aggregate_names().chain(scalars).chain(shorthand::names()))
+        .chain(ANALYTICS.iter().map(|it| it.0))
+        .chain(["tumble", "hop", "cumulate", "session", "sliding", "unnest"]);
+    names.map(|name| -> &'a str { name })
 }
 
 pub fn wrong_count(name: &str, usage: &str, span: Span) -> Diagnostic {

@@ -15,7 +15,7 @@ mod type_name;
 
 use weir_ir::{Expr, Function, Guess, Literal, Op, Type};
 
-pub use call::wrong_count;
+pub use call::{function_names, wrong_count};
 pub use constant::nanos_of;
 pub use interval::check_positive;
 pub use type_name::type_named;
