@@ -14,6 +14,7 @@
 
 mod aggregate;
 mod asm;
+mod columns;
 mod expr;
 mod fan_out;
 mod group;
@@ -23,6 +24,7 @@ mod jit;
 mod kernel;
 mod layout;
 mod pipeline;
+mod sieve;
 mod val;
 
 pub use image::build_image;

@@ -5,16 +5,18 @@ use std::mem::offset_of;
 use weir_ir::layout::Layout;
 use weir_ir::program::{End, Operator, Pipeline, Program, Step};
 use weir_ir::{ColumnId, Expr, Field, Kind, Kinds};
-use weir_runtime::kernel::{ColumnShape, ColumnView, Helper};
+use weir_runtime::kernel::{ColumnShape, Helper};
 use weir_runtime::row::Header;
 use weir_runtime::value::Cell;
 
 use crate::aggregate::Accumulators;
 use crate::asm::{Asm, Flag, Word, field};
+use crate::columns::Columns;
 use crate::expr::{Binding, Scope};
 use crate::fan_out::{self, Fan, Probe};
 use crate::group::{canonical, state_of};
 use crate::layout::match_record;
+use crate::sieve::Sieve;
 use crate::val::Val;
 
 /// What a loop takes its rows from.
@@ -33,9 +35,22 @@ pub fn emit<'f>(
     supply: Supply<'_>,
 ) -> Word<'f> {
     let [input, from] = asm.arguments();
-    let (offset, next_row, stop) = (asm.local(from), asm.label(), asm.rare_label());
-    let top = asm.loop_head();
-    let start = offset.get();
+    let (offset, next_row) = (asm.local(from), asm.label());
+    let columns = Columns {
+        views: input,
+        shapes: if let Supply::Columns(shapes) = supply {
+            shapes
+        } else {
+            &[]
+        },
+    };
+    let sieve = Sieve::of(pipeline, columns.shapes);
+    let sifted_clock = sieve.as_ref().and_then(|sieve| sieve.clock);
+    let stop = sifted_clock.map_or_else(|| asm.rare_label(), |_| asm.label());
+    let (top, start) = match &sieve {
+        Some(sieve) => sieve.open(columns, offset, stop),
+        None => (asm.loop_head(), offset.get()),
+    };
     asm.goto_if(start.not_below(field!(asm, end).load()), stop);
     let (scope, end) = match supply {
         Supply::Records(layout) => {
@@ -54,11 +69,10 @@ pub fn emit<'f>(
             }
             (scope, end)
         }
-        Supply::Columns(shapes) => {
+        Supply::Columns(_) => {
             let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
-            for (index, (&column, &shape)) in pipeline.columns.iter().zip(shapes).enumerate() {
-                let view = input + index * size_of::<ColumnView>();
-                scope.bind(column, Binding::Value(element(view, shape, start)));
+            for (index, &column) in pipeline.columns.iter().enumerate() {
+                scope.bind(column, Binding::Value(columns.value(index, start)));
             }
             (scope, start + 1)
         }
@@ -83,7 +97,11 @@ pub fn emit<'f>(
     Body {
         scope,
         program,
-        is_scout: pipeline.end == End::Nothing,
+        watch: match (&pipeline.end, sifted_clock) {
+            (_, Some(_)) => Watch::Nothing,
+            (End::Nothing, _) => Watch::Earliest,
+            _ => Watch::Latest,
+        },
         weight,
         time,
     }
@@ -92,38 +110,42 @@ pub fn emit<'f>(
     offset.set(end);
     asm.goto(top);
     asm.place(stop);
-    start
+    if let Some(column) = sifted_clock {
+        // Backwards, since the latest times tend to come last.
+        let (row, done) = (asm.local(offset.get()), asm.label());
+        let each_row = asm.loop_head();
+        asm.goto_if(row.get().eq(from), done);
+        row.set(row.get() - 1);
+        Watch::Latest.note(columns.value(column, row.get()).bits);
+        asm.goto(each_row);
+        asm.place(done);
+    }
+    offset.get()
 }
 
-/// The value in one row of the column whose view is at `view`.
-fn element<'f>(view: Word<'f>, shape: ColumnShape, row: Word<'f>) -> Val<'f> {
-    let part = |offset: usize| (view + offset).read();
-    let values = part(offset_of!(ColumnView, values));
-    let value = match shape.kind {
-        Kind::Boolean => Val::of(Kind::Boolean, (values + row).read_bytes(1)),
-        Kind::Text => {
-            let [start, end] = [0, 4].map(|next| (values + (row << 2) + next).read_bytes(4));
-            Val::new(
-                Kind::Text,
-                part(offset_of!(ColumnView, text)) + start,
-                end - start,
-            )
+/// What a kernel keeps of the times that its clock reads.
+#[derive(Clone, Copy)]
+enum Watch {
+    Nothing,
+    Earliest,
+    /// The two greatest.
+    Latest,
+}
+
+impl Watch {
+    fn note(self, time: Word<'_>) {
+        let asm = time.asm();
+        let (earliest, latest) = (field!(asm, earliest), field!(asm, latest));
+        match self {
+            Self::Nothing => {}
+            Self::Earliest => asm.rarely(time.lt(earliest.load()), || earliest.store(time)),
+            Self::Latest => asm.when(time.gt((latest + 8).load()), || {
+                let first = latest.load();
+                latest.store(first.max(time));
+                (latest + 8).store(first.min(time));
+            }),
         }
-        kind => Val::of(kind, (values + (row << 3)).read()),
-    };
-    if !shape.has_nulls {
-        return value;
     }
-    let is_null = (part(offset_of!(ColumnView, nulls)) + row)
-        .read_bytes(1)
-        .ne(0);
-    Val {
-        kinds: value.kinds | Kind::Null,
-        tag: is_null.select(Kind::Null, value.tag),
-        extra: is_null.select(0, value.extra),
-        ..value
-    }
-    .narrowed(Kinds::ALL)
 }
 
 /// A record's text without its line ending.
@@ -136,7 +158,7 @@ fn line<'f>(start: Word<'f>, len: Word<'f>) -> Val<'f> {
 struct Body<'a, 'f> {
     scope: Scope<'f>,
     program: &'a Program,
-    is_scout: bool,
+    watch: Watch,
     /// Those of the input row.
     weight: Word<'f>,
     time: Word<'f>,
@@ -234,19 +256,11 @@ impl<'f> Body<'_, 'f> {
     }
 
     fn clock(&mut self, column: ColumnId, value: &Expr) {
-        let (asm, time) = (self.scope.asm, self.scope.value(value));
+        let time = self.scope.value(value);
         self.reject_if(time.is(Kind::Null), Helper::NoTime);
         let time = time.narrowed(Kind::Timestamp);
         self.scope.bind(column, Binding::Value(time));
-        let (time, earliest, latest) = (time.bits, field!(asm, earliest), field!(asm, latest));
-        if self.is_scout {
-            return asm.rarely(time.lt(earliest.load()), || earliest.store(time));
-        }
-        asm.when(time.gt((latest + 8).load()), || {
-            let first = latest.load();
-            latest.store(first.max(time));
-            (latest + 8).store(first.min(time));
-        });
+        self.watch.note(time.bits);
     }
 
     fn append(&mut self, columns: &[ColumnId], time: Option<ColumnId>) {

@@ -113,22 +113,21 @@ impl<'f> Word<'f> {
     /// Goes to `otherwise` unless the bytes at this address are `literal`. They are compared from
     /// the left, so no more than 7 are read past the first that differs.
     pub fn expect(self, literal: &[u8], otherwise: super::Label) {
-        let Some(width) = [8, 4, 2, 1]
-            .into_iter()
-            .find(|&width| width <= literal.len())
-        else {
-            return;
-        };
-        for start in (0..literal.len()).step_by(width) {
-            // The last comparison overlaps the one before it, so that none needs a mask.
-            let start = start.min(literal.len() - width);
-            let wanted = literal[start..start + width]
-                .iter()
-                .rev()
-                .fold(0, |word, &byte| word << 8 | u64::from(byte));
-            self.asm
-                .goto_if((self + start).load_bytes(width).ne(wanted), otherwise);
+        for (found, wanted) in self.beside(literal) {
+            self.asm.goto_if(found.ne(wanted), otherwise);
         }
+    }
+
+    /// Loads as many bytes as `literal` has, a word at a time, and gives each word with its part.
+    pub fn beside(self, literal: &[u8]) -> impl Iterator<Item = (Self, u64)> {
+        let width = 1 << literal.len().clamp(1, 8).ilog2();
+        (0..literal.len()).step_by(width).map(move |start| {
+            // The last word overlaps the one before it, so that none needs a mask.
+            let start = start.min(literal.len() - width);
+            let bytes = literal[start..start + width].iter().rev();
+            let wanted = bytes.fold(0, |word, &byte| word << 8 | u64::from(byte));
+            ((self + start).load_bytes(width), wanted)
+        })
     }
 }
 
