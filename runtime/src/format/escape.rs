@@ -5,10 +5,16 @@ use std::fmt::Write;
 use memchr::memchr;
 use weir_ir::layout::Escapes;
 
+#[cfg(target_arch = "x86_64")]
+use super::block::{self, Block};
+
 /// Appends to `out` the text that `raw` stands for.
 pub fn unescape(escapes: Escapes, raw: &str, out: &mut String) {
     match escapes {
         Escapes::None => out.push_str(raw),
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the processor has just been seen to have what blocks need.
+        Escapes::Json if block::is_supported() => unsafe { unescape_json_by_blocks(raw, out) },
         Escapes::Json => replace(raw, b'\\', out, json_escape),
         Escapes::Backslash => replace(raw, b'\\', out, server_escape),
         Escapes::Doubled => replace(raw, b'"', out, |rest, out| {
@@ -48,13 +54,29 @@ fn replace(mut raw: &str, lead: u8, out: &mut String, decode: impl Fn(&str, &mut
     out.push_str(raw);
 }
 
+/// JSON inside JSON has a `\"` every few bytes, so those of a whole block are undone at once.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,popcnt")]
+fn unescape_json_by_blocks(raw: &str, out: &mut String) {
+    let mut at = 0;
+    while at < raw.len() {
+        let block = Block::padded(&raw.as_bytes()[at..]);
+        let backslashes = block.among(*b"\\");
+        let others = backslashes & !(block.among(*b"\"") >> 1);
+        let len = (others.trailing_zeros() as usize).min(raw.len() - at);
+        // SAFETY: only ASCII is left out, and a character that a block cuts is ended by the next.
+        block.append(!backslashes & block::first(len), unsafe {
+            out.as_mut_vec()
+        });
+        at += len;
+        if others != 0 {
+            at += json_escape(&raw[at..], out);
+        }
+    }
+}
+
 #[inline]
 fn json_escape(rest: &str, out: &mut String) -> usize {
-    // JSON inside JSON has one of these every few bytes.
-    if rest.starts_with("\\\"") {
-        out.push('"');
-        return 2;
-    }
     let Some(first) = hexadecimal(rest, "\\u", 4) else {
         return letter_escape(rest, b"\"\\/bfnrt", out);
     };
@@ -137,4 +159,36 @@ pub fn push_json_string(text: &str, out: &mut String) {
     }
     out.push_str(rest);
     out.push('"');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_is_unescaped_alike_by_blocks_and_by_escapes() {
+        let parts = [
+            r#"\""#,
+            r#"\""#,
+            r"\\",
+            "\\",
+            "\"",
+            r"\n",
+            r"\u00e9",
+            r"\ud83d",
+            "é€",
+            "a",
+            "some words",
+        ];
+        for seed in 0..2000 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let raw: String = (0..rng.u8(..80))
+                .map(|_| rng.choice(parts).unwrap())
+                .collect();
+            let (mut got, mut expected) = (String::new(), String::new());
+            unescape(Escapes::Json, &raw, &mut got);
+            replace(&raw, b'\\', &mut expected, json_escape);
+            assert_eq!(got.as_bytes(), expected.as_bytes(), "{raw}");
+        }
+    }
 }

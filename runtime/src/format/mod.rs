@@ -4,6 +4,8 @@
 //! quicker way to the same values for the usual records. Nothing here does I/O.
 
 mod access;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod block;
 mod csv;
 mod detect;
 pub(crate) mod escape;
