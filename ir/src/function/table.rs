@@ -140,6 +140,8 @@ functions! {
         IsNan ["isnan"] (x: Double) -> Boolean, "Whether `x` is NaN.", "isnan(sqrt(-1))" => "true";
         IsInf ["isinf"] (x: Double) -> Boolean, "Whether `x` is an infinity.", "isinf(ln(0))" => "true";
         IsFinite ["isfinite"] (x: Double) -> Boolean, "Whether `x` is neither.", "isfinite(1)" => "true";
+        Quotient ["div"] (a: Number, b: Number) -> BigInt,
+            "The whole part of `a / b`, also written `a // b`.", "div(404, 100)" => "4";
         BitAnd ["bitand"] (a: Integer, b: Integer) -> BigInt, "The bits set in both.", "bitand(6, 3)" => "2";
         BitOr ["bitor"] (a: Integer, b: Integer) -> BigInt, "The bits set in either.", "bitor(6, 3)" => "7";
         BitXor ["xor", "bitxor"] (a: Integer, b: Integer) -> BigInt,

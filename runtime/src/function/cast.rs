@@ -116,6 +116,13 @@ fn refusal(value: Value<'_>, ty: Type) -> Fault {
             why.into()
         }
         Type::BigInt | Type::Decimal { .. } if is_numeric => format!("does not fit {ty}"),
+        Type::Number | Type::Double
+            if let Value::Text(text) = value
+                && text.ends_with(['s', 'm', 'h'])
+                && interval::parse(text).is_some() =>
+        {
+            "is not a number; epoch(x::INTERVAL) gives its seconds".into()
+        }
         Type::Number => "is not a number".into(),
         Type::Interval => "is not an INTERVAL".into(),
         Type::Json => "is not JSON".into(),

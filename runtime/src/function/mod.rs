@@ -110,6 +110,7 @@ pub fn implementation(function: Function) -> Implementation {
         F::IsNan => |call| number::test(call, f64::is_nan),
         F::IsInf => |call| number::test(call, f64::is_infinite),
         F::IsFinite => |call| number::test(call, f64::is_finite),
+        F::Quotient => number::quotient,
         F::BitAnd => |call| number::bits(call, |a, b| a & b),
         F::BitOr => |call| number::bits(call, |a, b| a | b),
         F::BitXor => |call| number::bits(call, |a, b| a ^ b),

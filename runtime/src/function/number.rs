@@ -30,6 +30,20 @@ pub fn bits(call: Call<'_>, function: impl FnOnce(i64, i64) -> i64) -> Outcome<'
     Ok(Value::Integer(function(a, b)))
 }
 
+pub fn quotient(call: Call<'_>) -> Outcome<'_> {
+    let (a, b): (Value, Value) = call.take()?;
+    let whole = match (a, b) {
+        _ if b.to_f64() == Some(0.0) => return Ok(Value::Null),
+        (Value::Integer(a), Value::Integer(b)) => a.checked_div(b),
+        _ => (a.to_f64().zip(b.to_f64()))
+            .map(|(a, b)| a / b)
+            .filter(|it| it.abs() < i64::MAX as f64)
+            .map(|it| it as i64),
+    };
+    let fault = || Fault(format!("{} // {} is out of range", shown(a), shown(b)));
+    whole.map(Value::Integer).ok_or_else(fault)
+}
+
 pub fn abs(call: Call<'_>) -> Outcome<'_> {
     let x = call.take()?;
     let size = match x {

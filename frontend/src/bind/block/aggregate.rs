@@ -1,6 +1,6 @@
 //! Calls of aggregate functions.
 
-use weir_ir::{Aggregate, AggregateCall, Expr, Guess, Literal, Op, Type};
+use weir_ir::{Aggregate, AggregateCall, CastMode, Expr, Guess, Literal, Op, Type};
 
 use super::{Block, Place};
 use crate::ast;
@@ -114,6 +114,16 @@ impl Block<'_, '_> {
             Spelling::CountIf => filters.append(&mut arguments),
             _ if function == Aggregate::StringAgg && arguments.len() == 1 => {
                 arguments.push(Typed::text(",", span))
+            }
+            // The number of rows where a condition holds, and their share.
+            Spelling::Plain(Aggregate::Sum | Aggregate::Avg)
+                if arguments[0].expr.ty == Type::Boolean =>
+            {
+                let condition = arguments.remove(0);
+                arguments.push(
+                    self.binder
+                        .cast(condition, Type::BigInt, CastMode::Strict)?,
+                );
             }
             _ => {}
         }

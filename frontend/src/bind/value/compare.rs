@@ -3,10 +3,14 @@
 use weir_ir::{Comparison, Expr, Guess, Literal, Op, Type};
 
 use super::Typed;
+use super::build::reversed;
 use super::convert::{in_words, is_loose};
 use super::number::is_json_number;
 use crate::bind::Binder;
 use crate::diagnostic::{Diagnostic, Result, Span};
+
+/// The values of `_level`, from the least severe.
+const LEVELS: [&str; 6] = ["trace", "debug", "info", "warn", "error", "fatal"];
 
 /// How one side of a comparison is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +30,14 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<Typed> {
         let orders = !matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+        if orders && let Some(rank) = self.rank_beside(&left, &right)? {
+            return Ok(levels_where(left, comparison, rank, span));
+        }
+        if orders && let Some(rank) = self.rank_beside(&right, &left)? {
+            return Ok(levels_where(right, reversed(comparison), rank, span));
+        }
+        let right = self.spelt_beside(&left, right)?;
+        let left = self.spelt_beside(&right, left)?;
         let (left_view, right_view) = views(&left, &right, orders, span)?;
         let (left_ty, right_ty) = (left.ty(), right.ty());
         let sides = [
@@ -39,6 +51,7 @@ impl Binder<'_> {
     pub(in crate::bind) fn in_list(&mut self, value: Typed, list: Vec<Typed>) -> Result<Typed> {
         let mut tests: Vec<(View, Vec<Expr>)> = Vec::new();
         for item in list {
+            let item = self.spelt_beside(&value, item)?;
             let (value_view, item_view) = views(&value, &item, false, item.span)?;
             let item = self.view(item, item_view, value.ty())?;
             match tests.iter_mut().find(|(view, _)| *view == value_view) {
@@ -109,6 +122,29 @@ impl Binder<'_> {
         ))
     }
 
+    /// If `column` is a source's `_level` and `literal` is text, the place of that in [`LEVELS`].
+    fn rank_beside(&self, column: &Typed, literal: &Typed) -> Result<Option<usize>> {
+        let column = column
+            .expr
+            .as_column()
+            .map(|it| &self.plan.columns[it.index()]);
+        let is_level = column.is_some_and(|it| it.name == "_level" && it.ty == Type::Varchar);
+        let Some(text) = literal.as_text().filter(|_| is_level) else {
+            return Ok(None);
+        };
+        let rank = LEVELS.iter().position(|it| it.eq_ignore_ascii_case(text));
+        rank.map(Some).ok_or_else(|| {
+            Diagnostic::new(format!("`_level` is never '{text}'"), literal.span)
+                .with_help(format!("it is one of {}", LEVELS.join(", ")))
+        })
+    }
+
+    /// `other`, in lower case if it is a level that is compared with `_level`.
+    fn spelt_beside(&self, column: &Typed, other: Typed) -> Result<Typed> {
+        let (rank, span) = (self.rank_beside(column, &other)?, other.span);
+        Ok(rank.map_or(other, |rank| Typed::text(LEVELS[rank], span)))
+    }
+
     fn view(&self, side: Typed, view: View, other: Type) -> Result<Expr> {
         match view {
             View::AsItIs => Ok(side.beside(other).expr),
@@ -123,6 +159,21 @@ impl Binder<'_> {
             View::As(ty) => self.coerce(side, ty),
         }
     }
+}
+
+/// Compares `level` by severity, and not by the alphabet, with the level that has this rank.
+fn levels_where(level: Typed, comparison: Comparison, rank: usize, span: Span) -> Typed {
+    let levels = LEVELS.iter().enumerate();
+    let levels = levels.filter(|(other, _)| comparison.holds(other.cmp(&rank)));
+    let mut names: Vec<_> = levels.map(|(_, name)| *name).collect();
+    // A list needs an item, and no level is empty.
+    names.extend(names.is_empty().then_some(""));
+    let names = names.into_iter().map(|name| Typed::text(name, span).expr);
+    Typed::boolean(
+        Op::In,
+        Vec::from_iter([level.expr].into_iter().chain(names)),
+        span,
+    )
 }
 
 /// How to read each side. `orders` is false where only equality matters.

@@ -53,9 +53,7 @@ impl Binder<'_> {
             BinaryOp::Power => ("`^`", "power"),
             BinaryOp::Json => ("`->`", "json_extract"),
             BinaryOp::JsonText => ("`->>`", "json_extract_string"),
-            BinaryOp::IntegerDivide => {
-                return Err(unsupported("`//`", span).with_help("write trunc(a / b)"));
-            }
+            BinaryOp::IntegerDivide => ("`//`", "div"),
             BinaryOp::BitAnd => ("`&`", "bitand"),
             BinaryOp::BitOr => ("`|`", "bitor"),
             BinaryOp::ShiftLeft | BinaryOp::ShiftRight => {
