@@ -1,6 +1,7 @@
 //! weir, tested from the outside: through its API and its command line.
 
 mod command_line;
+mod embed_filters;
 mod embed_pushing;
 mod embed_ring;
 mod embedding;
