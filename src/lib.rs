@@ -40,6 +40,7 @@ pub use run::{Change, Column, Consumers, Options, Output, Query, Report, Row, Si
 pub use udx::{Answer, Function};
 pub use weir_frontend::{Diagnostic, EmitMode, Span};
 pub use weir_ir::{Interval, Motion, Ranking, Type};
+pub use weir_runtime::checkpoint::{Keeper, KeptFile};
 pub use weir_runtime::encode::OutputFormat;
 pub use weir_runtime::engine::{Array, Speculation, Stopper};
 pub use weir_runtime::source::{Input, RingWriter};

@@ -12,4 +12,4 @@ mod syntax;
 
 pub use bind::{Bound, Catalog, EmitMode, HostFunction, Settings, bind, function_names};
 pub use diagnostic::{Diagnostic, Span};
-pub use syntax::{Piece, keywords, outline, parse, parse_expression};
+pub use syntax::{Piece, keywords, outline, parse, parse_expression, words};

@@ -15,6 +15,8 @@ pub enum Error {
     Input(String),
     /// A stated limit was reached.
     Limit(String),
+    /// A checkpoint is damaged or in use, or does not fit what it is to be used with.
+    State(String),
     /// A function of the user's could not be found, or failed.
     Function { name: String, why: String },
     /// The first reject of a strict run.
@@ -46,9 +48,10 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Io { subject, cause } => write!(f, "{subject}: {cause}"),
-            Self::Usage(message) | Self::Input(message) | Self::Limit(message) => {
-                f.write_str(message)
-            }
+            Self::Usage(message)
+            | Self::Input(message)
+            | Self::Limit(message)
+            | Self::State(message) => f.write_str(message),
             Self::Function { name, why } => write!(f, "function `{name}` failed: {why}"),
             Self::Rejected(reject) => reject.fmt(f),
             Self::Panic(message) => write!(f, "the query was ended by a panic: {message}"),

@@ -3,6 +3,7 @@
 //! This crate knows neither SQL nor Cranelift, so a program that links only it holds no compiler.
 //! Start at [`engine`], which drives the rest.
 
+pub mod checkpoint;
 pub mod encode;
 pub mod engine;
 mod error;

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
@@ -71,6 +72,17 @@ pub struct ResourceArguments {
 pub struct RunArguments {
     #[command(flatten)]
     pub read: ReadArguments,
+
+    /// Go on reading files as they are written, rotated and added
+    #[arg(short = 'F', long, help_heading = "Input")]
+    pub follow: bool,
+
+    /// Keep checkpoints in this folder, and go on from the one that is there
+    #[arg(long, value_name = "DIR", help_heading = "Input")]
+    pub state: Option<PathBuf>,
+
+    #[arg(long, hide = true)]
+    pub checkpoint_millis: Option<u64>,
 
     /// Keep rejected records in this file, as JSON lines
     #[arg(long, value_name = "PATH", help_heading = "Input")]
@@ -165,6 +177,9 @@ impl RunArguments {
     /// Those that [`ReadArguments::apply`] does not set.
     pub fn options(&self) -> Options {
         Options {
+            follow: self.follow,
+            state: self.state.clone(),
+            checkpoint_interval: self.checkpoint_millis.map(Duration::from_millis),
             strict: self.strict,
             ..self.resources.options()
         }

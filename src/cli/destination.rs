@@ -137,11 +137,19 @@ impl Destination {
         Ok(Stream { file, name })
     }
 
+    /// Its path, if it is a regular file or will be one.
+    pub fn regular_file(&self) -> Option<&Path> {
+        let (Self::Path(path) | Self::Appended(path)) = self else {
+            return None;
+        };
+        let is_regular = path.metadata().map_or(true, |it| it.is_file());
+        (is_regular && standard_stream(path).is_none()).then_some(path)
+    }
+
     /// Opens a new file beside a regular one, and anything else in place.
     pub fn open_beside(&self) -> Result<(Stream, Option<Replacement>), RunError> {
-        let is_regular = |path: &Path| path.metadata().map_or(true, |it| it.is_file());
         match self {
-            Self::Path(path) if is_regular(path) && standard_stream(path).is_none() => {
+            Self::Path(path) if self.regular_file().is_some() => {
                 let name = self.name();
                 let (file, replacement) = Replacement::of(path).map_err(RunError::io(&name))?;
                 Ok((Stream { file, name }, Some(replacement)))

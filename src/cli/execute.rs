@@ -1,18 +1,18 @@
 //! Runs a prepared query as the arguments say, and comes to an exit status.
 
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use super::arguments::{RunArguments, Style};
 use super::destination::{Destination, Replacement, Stream, print_queued};
-use super::rejects::Rejects;
+use super::rejects::{Rejects, RejectsFile};
 use super::signals::Interrupts;
 use super::table::Table;
 use super::{machine, message};
-use crate::{Consumers, OutputFormat, Query, Report, RunError, Sink};
+use crate::{Consumers, KeptFile, OutputFormat, Query, Report, RunError, Sink};
 
 /// Extensions that promise what no output format is.
 const FOREIGN_EXTENSIONS: &[&str] = &["gz", "zst", "bz2", "xz", "zip", "parquet", "xls", "xlsx"];
@@ -74,7 +74,7 @@ impl<'a> Execution<'a> {
         (self.spared).extend(path.map(|path| Destination::Path(path.into())));
     }
 
-    pub fn run(self, query: Query) -> Result<Status, RunError> {
+    pub fn run(self, mut query: Query) -> Result<Status, RunError> {
         query.warnings().iter().for_each(message::warning);
         let (arguments, stopper) = (self.arguments, &self.interrupts.stopper);
         let destinations = Destination::of_each(query.outputs(), &arguments.output)?;
@@ -82,11 +82,18 @@ impl<'a> Execution<'a> {
         self.check_harmless(&query, destinations.iter().chain(&rejects_file))?;
 
         let mut unfinished = Unfinished::default();
-        let sinks = self.open(&query, &destinations, &mut unfinished)?;
-        let rejects_file = rejects_file.map(|it| it.open()).transpose()?;
-        let mut rejects = Rejects::new(rejects_file, arguments.strict, stopper.clone());
+        let sinks = self.open(&mut query, &destinations, &mut unfinished)?;
+        let kept = rejects_file
+            .as_ref()
+            .map(|it| self.open_rejects(&mut query, it));
+        let kept = kept.transpose()?;
+        if arguments.follow || arguments.state.is_some() {
+            // A glob may match the files that have just been made.
+            self.check_harmless(&query, destinations.iter().chain(&rejects_file))?;
+        }
+        let mut rejects = Rejects::new(kept, arguments.strict, stopper.clone());
         let consumers = Consumers::new(sinks).stopper(stopper.clone());
-        let is_finite = query.input_bytes().is_some();
+        let is_finite = query.input_bytes().is_some() && !arguments.follow;
         self.interrupts.start_run();
         let report = query.run(consumers.on_reject(|reject| rejects.add(reject)));
 
@@ -141,14 +148,36 @@ impl<'a> Execution<'a> {
 
     fn open(
         &self,
-        query: &Query,
+        query: &mut Query,
         destinations: &[Destination],
         unfinished: &mut Unfinished,
     ) -> Result<Vec<Sink<'static>>, RunError> {
         let mut sinks = Vec::new();
-        for (output, destination) in std::iter::zip(query.outputs(), destinations) {
+        let goes_on = self.arguments.follow || self.arguments.state.is_some();
+        if goes_on && destinations.contains(&Destination::Queued) {
+            return Err(RunError::Usage(
+                "with --follow or --state only one result can be printed; \
+                 give the others files, with INSERT INTO NAME and -o NAME=PATH"
+                    .into(),
+            ));
+        }
+        for (index, destination) in destinations.iter().enumerate() {
             let asked = self.style_asked_for(destination)?;
-            let (stream, replacement) = destination.open_beside()?;
+            if let Some(file) = self.keep(query, &format!("output {index}"), destination)? {
+                let Style::Encoded(format) = asked.unwrap_or(Style::Encoded(OutputFormat::Json))
+                else {
+                    let why =
+                        "a table cannot be carried on in a file; choose another --output-format";
+                    return Err(RunError::Usage(why.into()));
+                };
+                sinks.push(Sink::file(file, format).named(destination.name()));
+                continue;
+            }
+            let output = &query.outputs()[index];
+            let (stream, replacement) = match self.arguments.follow {
+                true => (destination.open()?, None),
+                false => destination.open_beside()?,
+            };
             if let Some(replacement) = replacement {
                 self.interrupts.remove_if_killed(&replacement.temporary);
                 unfinished.replacements.push(replacement);
@@ -184,6 +213,36 @@ impl<'a> Execution<'a> {
             });
         }
         Ok(sinks)
+    }
+
+    /// With `--state`, a file carries on from run to run.
+    fn keep(
+        &self,
+        query: &mut Query,
+        role: &str,
+        destination: &Destination,
+    ) -> Result<Option<KeptFile>, RunError> {
+        let path = destination
+            .regular_file()
+            .filter(|_| self.arguments.state.is_some());
+        let is_appended = matches!(destination, Destination::Appended(_));
+        path.map(|path| query.keep_file(role, path, is_appended))
+            .transpose()
+    }
+
+    fn open_rejects(
+        &self,
+        query: &mut Query,
+        destination: &Destination,
+    ) -> Result<RejectsFile, RunError> {
+        let name = destination.name();
+        Ok(match self.keep(query, "rejects", destination)? {
+            Some(mut file) => {
+                file.flush().map_err(RunError::io(&name))?;
+                (Box::new(file), name)
+            }
+            None => (Box::new(destination.open()?.file), name),
+        })
     }
 
     /// By `--output-format`, or else by the file's extension.

@@ -4,15 +4,17 @@ use std::io::Write;
 
 use weir_runtime::value::json;
 
-use super::destination::Stream;
 use super::message;
 use crate::{Reject, RunError, Stopper, Value};
 
 /// How many are shown when there is no file for them.
 const SHOWN: u64 = 5;
 
+/// Where they are kept, and what messages call that.
+pub type RejectsFile = (Box<dyn Write + Send>, String);
+
 pub struct Rejects {
-    file: Option<Stream>,
+    file: Option<RejectsFile>,
     /// The error that ends a strict run shows its one reject.
     is_strict: bool,
     stopper: Stopper,
@@ -23,7 +25,7 @@ pub struct Rejects {
 }
 
 impl Rejects {
-    pub fn new(file: Option<Stream>, is_strict: bool, stopper: Stopper) -> Self {
+    pub fn new(file: Option<RejectsFile>, is_strict: bool, stopper: Stopper) -> Self {
         Self {
             file,
             is_strict,
@@ -36,7 +38,7 @@ impl Rejects {
 
     pub fn add(&mut self, reject: &Reject) {
         match &mut self.file {
-            Some(Stream { file, name }) => {
+            Some((file, name)) => {
                 if let Err(error) = file.write_all(json_line(reject).as_bytes()) {
                     self.failure.get_or_insert(RunError::io(name)(error));
                     self.stopper.stop();
@@ -65,7 +67,7 @@ impl Rejects {
             _ => format!("{dropped} and {kept}"),
         };
         match &self.file {
-            Some(Stream { name, .. }) => message::warning(format!("{count}; see {name}")),
+            Some((_, name)) => message::warning(format!("{count}; see {name}")),
             None if self.dropped + self.kept <= SHOWN => message::warning(count),
             None => message::warning(format!("{count}; --rejects PATH keeps them all")),
         }

@@ -1,10 +1,12 @@
 //! Answers the binder's questions from the inputs themselves.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use weir_frontend::{Catalog, Diagnostic};
 use weir_ir::{Guess, Parameter, Path, Schema, SchemaColumn, Source, SourceId, Type};
-use weir_runtime::source::{Input, Sample, search};
+use weir_runtime::checkpoint::Sampled;
+use weir_runtime::source::{Found, Input, Sample, Selection, search};
 use weir_runtime::time::Calendar;
 use weir_runtime::{format, function};
 
@@ -26,10 +28,17 @@ const SOURCE_OPTIONS: &[&str] = &[
     "lateness",
 ];
 
+/// How often followed files are looked at, while none has a record to show its columns.
+const FIRST_RECORD_POLL: Duration = Duration::from_millis(50);
+
 pub struct Sources<'a> {
     inputs: Inputs,
     options: &'a Options,
     calendar: &'a Calendar,
+    /// By source: what an earlier run was shown, to be shown again.
+    recalled: &'a [Sampled],
+    /// The inputs of an earlier binding, in order, to be sampled again.
+    reclaimed: std::vec::IntoIter<Vec<Input>>,
     opened: Vec<Opened>,
     /// An input could not be read. That is no fault of the query, whatever the binder makes of it.
     failure: Option<RunError>,
@@ -43,17 +52,49 @@ pub struct Opened {
     pub schema: Schema,
     /// The names that the sample lacked, and that the rest of a pipe may have.
     pub expected: Vec<Path>,
+    /// Those that were searched for, and what the binder was told of them.
+    found: Vec<(Path, SchemaColumn)>,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(inputs: Inputs, options: &'a Options, calendar: &'a Calendar) -> Self {
+    pub fn new(
+        inputs: Inputs,
+        options: &'a Options,
+        calendar: &'a Calendar,
+        recalled: &'a [Sampled],
+    ) -> Self {
         Self {
             inputs,
             options,
             calendar,
+            recalled,
+            reclaimed: Vec::new().into_iter(),
             opened: Vec::new(),
             failure: None,
         }
+    }
+
+    /// If the files are followed and none has shown its columns, waits until one can. Returns
+    /// whether it has, and the query is to be bound again.
+    pub fn await_first_record(&mut self) -> bool {
+        let is_blank = |it: &Opened| it.source.declared.is_empty() && !it.sample.has_records();
+        let selections = self
+            .opened
+            .iter()
+            .map(|it| Selection::of(&it.inputs).filter(|_| is_blank(it)));
+        let is_wanted = self.options.follow && self.recalled.is_empty() && !self.opened.is_empty();
+        let Some(selections) = selections.collect::<Option<Vec<_>>>().filter(|_| is_wanted) else {
+            return false;
+        };
+        // A file that cannot be sampled ends the wait too, and the next binding says why.
+        let has_record = |(opened, files): (&Opened, _)| {
+            sample_now(&opened.source, files).map_or(true, |it| it.has_records())
+        };
+        while !std::iter::zip(&self.opened, &selections).any(has_record) {
+            std::thread::sleep(FIRST_RECORD_POLL);
+        }
+        self.reclaimed = Vec::from_iter(self.opened.drain(..).map(|it| it.inputs)).into_iter();
+        true
     }
 
     /// What the binder came to, and the sources by id.
@@ -68,9 +109,16 @@ impl<'a> Sources<'a> {
 
     fn sample(&mut self, source: Source) -> Result<Opened, RunError> {
         check_options(&source).map_err(RunError::Usage)?;
-        let mut inputs = self.inputs.claim(&source)?;
-        let sample = Sample::take(&source, &mut inputs)?;
+        let reclaimed = self.reclaimed.next();
+        let mut inputs = reclaimed.map_or_else(|| self.inputs.claim(&source), Ok)?;
+        let goes_on = self.options.follow || self.options.state.is_some();
+        let sample = match goes_on.then(|| Selection::of(&inputs)).flatten() {
+            Some(files) => sample_now(&source, &files)?,
+            None => Sample::take(&source, &mut inputs)?,
+        };
         let mut schema = sample.schema(self.calendar);
+        // A later source with no time is more likely a lookup.
+        schema.is_live |= self.options.follow && self.opened.is_empty();
         // With no record to say otherwise, there is any column, and so there is a time.
         if sample.is_empty() || schema.open && schema.columns.is_empty() {
             schema.open = true;
@@ -82,7 +130,13 @@ impl<'a> Sources<'a> {
             let time = source.declared.iter().map(|it| &it.0).find(usual);
             schema.time = Vec::from_iter(time.map(|name| vec![name.clone()]));
         }
+        let recalled = self.recalled.get(self.opened.len()).cloned();
+        let Sampled { schema, found } = recalled.unwrap_or(Sampled {
+            schema,
+            found: Vec::new(),
+        });
         Ok(Opened {
+            found,
             source,
             inputs,
             sample: Arc::new(sample),
@@ -90,6 +144,11 @@ impl<'a> Sources<'a> {
             expected: Vec::new(),
         })
     }
+}
+
+fn sample_now(source: &Source, files: &Selection) -> Result<Sample, RunError> {
+    let mut inputs: Vec<_> = files.wanted()?.iter().map(Found::input).collect();
+    Sample::take_growing(source, &mut inputs)
 }
 
 impl Catalog for Sources<'_> {
@@ -103,8 +162,15 @@ impl Catalog for Sources<'_> {
 
     fn find(&mut self, id: SourceId, path: &[String]) -> Option<SchemaColumn> {
         let opened = &mut self.opened[id.index()];
+        if id.index() < self.recalled.len() {
+            return Some(opened.found.iter().find(|it| it.0 == path)?.1.clone());
+        }
         match search(&opened.source, &opened.inputs, path, self.calendar) {
-            Ok(found) => found.or_else(|| opened.assume(path)),
+            Ok(found) => {
+                let found = found.or_else(|| opened.assume(path, self.options.follow))?;
+                opened.found.push((path.to_vec(), found.clone()));
+                Some(found)
+            }
             Err(failure) => {
                 self.failure.get_or_insert(failure);
                 None
@@ -122,10 +188,17 @@ impl Catalog for Sources<'_> {
 }
 
 impl Opened {
-    /// A column that no file has, if a pipe may yet bring it or there are no columns at all.
-    fn assume(&mut self, path: &[String]) -> Option<SchemaColumn> {
+    pub fn sampled(&self) -> Sampled {
+        Sampled {
+            schema: self.schema.clone(),
+            found: self.found.clone(),
+        }
+    }
+
+    /// A column that no file has, if more input may yet bring it or there are no columns at all.
+    fn assume(&mut self, path: &[String], is_followed: bool) -> Option<SchemaColumn> {
         let has_pipe = self.inputs.iter().any(|input| input.size().is_none());
-        if has_pipe && !self.sample.is_empty() {
+        if (has_pipe || is_followed) && !self.sample.is_empty() {
             self.expected.push(path.to_vec());
         } else if !self.schema.columns.is_empty() {
             return None;

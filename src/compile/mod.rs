@@ -8,13 +8,14 @@ mod jit;
 
 use weir_frontend::{Bound, Catalog, Diagnostic, EmitMode};
 use weir_ir::SourceId;
+use weir_runtime::checkpoint::Sampled;
 use weir_runtime::engine::Settings;
 use weir_runtime::source::Input;
 use weir_runtime::udx::Registry;
 
 pub use error::Error;
 
-use crate::run::{Code, Inputs, Options, Query};
+use crate::run::{Code, Inputs, Memory, Options, Query};
 use crate::{Function, RunError};
 use catalog::{Opened, Sources};
 use jit::Compiled;
@@ -161,9 +162,13 @@ impl Builder {
     /// ```
     pub fn prepare(mut self) -> Result<Query, Error> {
         self.plan_settings.parameters = self.options.parameters.clone().into_iter().collect();
-        let (bound, opened, mut settings) = consult(self.inputs, &self.options, |catalog| {
-            weir_frontend::bind(&self.sql, catalog, &self.plan_settings)
-        })?;
+        self.plan_settings.is_followed |= self.options.follow;
+        let words = weir_frontend::words(&self.sql).map_err(Error::Query)?;
+        let memory = Memory::recall(&words, &self.plan_settings, &self.options)?;
+        let (bound, opened, mut settings) =
+            consult(self.inputs, &self.options, memory.samples(), |catalog| {
+                weir_frontend::bind(&self.sql, catalog, &self.plan_settings)
+            })?;
         settings.functions = self.functions;
         let query = match bound {
             Bound::Query(plan) => Query::of_program(Compiled::new(plan, &opened)?, settings),
@@ -173,7 +178,7 @@ impl Builder {
             Bound::Describe(_, id, time) => describe::source(&opened[id.index()], time),
             Bound::DescribeQuery(plan) => describe::result(&plan),
         };
-        Ok(attach(query, opened, []))
+        Ok(attach(query, memory, opened, []))
     }
 }
 
@@ -181,15 +186,22 @@ impl Builder {
 pub(crate) fn consult<T>(
     inputs: Inputs,
     options: &Options,
-    ask: impl FnOnce(&mut dyn Catalog) -> Result<T, Diagnostic>,
+    recalled: &[Sampled],
+    mut ask: impl FnMut(&mut dyn Catalog) -> Result<T, Diagnostic>,
 ) -> Result<(T, Vec<Opened>, Settings), Error> {
     let mut settings = options.settings()?;
-    let mut sources = Sources::new(inputs, options, &settings.calendar);
-    let answer = ask(&mut sources);
+    let mut sources = Sources::new(inputs, options, &settings.calendar, recalled);
+    let mut answer = ask(&mut sources);
+    if answer.is_ok() && sources.await_first_record() {
+        answer = ask(&mut sources);
+    }
     let (answer, opened) = sources.finish(answer)?;
     let last_change = opened.iter().filter_map(|it| it.sample.modified()).max();
     if let (None, Some(time)) = (options.year, last_change) {
-        settings.calendar = settings.calendar.with_last_change(time);
+        // What is written to followed files from now on takes its year from the clock.
+        if !options.follow {
+            settings.calendar = settings.calendar.with_last_change(time);
+        }
         settings.takes_years_from_files = true;
     }
     for (id, source) in (0..).map(SourceId).zip(&opened) {
@@ -198,13 +210,15 @@ pub(crate) fn consult<T>(
     Ok((answer, opened, settings))
 }
 
-/// Gives a query the inputs of its sources, and their warnings after these.
+/// Gives a query its state, the inputs of its sources, and their warnings after these.
 pub(crate) fn attach(
     query: Query,
+    memory: Memory,
     opened: Vec<Opened>,
     warnings: impl IntoIterator<Item = String>,
 ) -> Query {
     let own = opened.iter().flat_map(|it| it.warnings());
     let warnings = warnings.into_iter().chain(own).collect();
+    let query = memory.attach(opened.iter().map(Opened::sampled).collect(), query);
     query.reading(opened.into_iter().map(|it| it.inputs).collect(), warnings)
 }

@@ -7,6 +7,7 @@ use std::io::Cursor;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use weir_ir::{Source, SourceId};
+use weir_runtime::checkpoint::{Checkpoint, Identity};
 use weir_runtime::engine::{Origin, Settings};
 use weir_runtime::source::Input;
 
@@ -39,6 +40,7 @@ struct Compilation {
     settings: Box<Settings>,
     outputs: Vec<Output>,
     warnings: Vec<String>,
+    identity: Identity,
     /// By source.
     feeds: Vec<Feed>,
 }
@@ -64,6 +66,11 @@ impl Builder {
     /// Compiles the query for the host to push to each source that is not [bound](Self::bind).
     /// Such a source needs declared columns, or a [sample](Self::sample).
     pub fn compile(mut self) -> Result<CompiledQuery, Error> {
+        if self.options.follow || self.options.state.is_some() {
+            let why = "a session neither follows files nor keeps a folder of state; \
+                       prepare the query and run it, or save the session";
+            return Err(Usage(why.into()).into());
+        }
         self.inputs.allow_pushes = true;
         let samples = std::mem::take(&mut self.inputs.samples);
         let Query {
@@ -71,6 +78,7 @@ impl Builder {
             warnings,
             inputs,
             work,
+            identity,
             ..
         } = self.prepare()?;
         let Work::Program(code, settings) = work else {
@@ -90,6 +98,7 @@ impl Builder {
             settings,
             outputs,
             warnings,
+            identity,
             feeds,
         })))
     }
@@ -108,7 +117,23 @@ impl CompiledQuery {
 
     /// Starts a session with no rows and no time. It reads any bound inputs for itself.
     pub fn start<'a>(&self, consumers: impl Into<Consumers<'a>>) -> Result<Session<'a>, RunError> {
-        Session::start(self.0.clone(), consumers.into())
+        Session::start(self.0.clone(), consumers.into(), &Checkpoint::default())
+    }
+
+    /// Starts a session that stands where one did when it was [saved](Session::save). That may have
+    /// been in another process, but with the same SQL, options and samples.
+    pub fn restore<'a>(
+        &self,
+        saved: &[u8],
+        consumers: impl Into<Consumers<'a>>,
+    ) -> Result<Session<'a>, RunError> {
+        let (last, own) = (Checkpoint::from_bytes(saved)?, &self.0.identity);
+        let has_other_sample = !last.has_begun() || last.identity.samples != own.samples;
+        let sample = has_other_sample.then_some("sample");
+        if let Some(term) = last.identity.difference(own).or(sample) {
+            return Err(Usage(format!("the saved session had another {term}")));
+        }
+        Session::start(self.0.clone(), consumers.into(), &last)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use weir_runtime::Result;
+use weir_runtime::checkpoint::Checkpoint;
 use weir_runtime::engine::{self, Array};
 
 use super::Compilation;
@@ -36,7 +37,11 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn start(compilation: Arc<Compilation>, consumers: Consumers<'a>) -> Result<Self> {
+    pub(super) fn start(
+        compilation: Arc<Compilation>,
+        consumers: Consumers<'a>,
+        last: &Checkpoint,
+    ) -> Result<Self> {
         let consumers = consumers.connect(&compilation.outputs)?;
         // SAFETY: what an `Arc` holds never moves, and this one outlives the engine, from which no
         // borrow of it escapes.
@@ -50,6 +55,7 @@ impl<'a> Session<'a> {
                 origins,
                 &shared.settings,
                 consumers,
+                last,
             )
         }?;
         Ok(Self {
@@ -106,6 +112,28 @@ impl<'a> Session<'a> {
     /// Ends one source. A lookup must be ended before any row that meets it is pushed.
     pub fn end(&mut self, source: &str) -> Result<()> {
         self.engine.end(self.compilation.source(source)?)
+    }
+
+    /// All that the session holds, as bytes that [`restore`](super::CompiledQuery::restore) takes.
+    /// The session goes on as before.
+    ///
+    /// ```
+    /// use weir::{Query, Sink, Value};
+    ///
+    /// let query = Query::builder("CREATE STREAM s (n BIGINT); SELECT SUM(n) FROM s").compile()?;
+    /// let mut first = query.start(Sink::rows(|_| {}))?;
+    /// first.push_row("s", &[40.into()])?;
+    /// let saved = first.save()?;
+    ///
+    /// let mut second = query.restore(&saved, Sink::rows(|row| assert_eq!(row[0].to_string(), "42")))?;
+    /// second.push_row("s", &[Value::Integer(2)])?;
+    /// second.finish()?;
+    /// # Ok::<(), weir::Error>(())
+    /// ```
+    pub fn save(&mut self) -> Result<Vec<u8>> {
+        let mut checkpoint = self.engine.save()?;
+        checkpoint.identity = self.compilation.identity.clone();
+        checkpoint.to_bytes()
     }
 
     /// Whether every output has had its last row, as after a `LIMIT`. Pushes then do nothing.

@@ -11,7 +11,7 @@ use weir_runtime::image::Specimens;
 use super::columns::{Needs, name_of, paths_read};
 use super::probe::{Probe, sources_of};
 use super::route::reroute;
-use super::{Binary, Defaults, SINCE, UNTIL, Variant};
+use super::{Binary, Defaults, SINCE, UNTIL, Variant, Variants};
 use crate::compile::catalog::Opened;
 use crate::compile::consult;
 use crate::run::Inputs;
@@ -33,13 +33,17 @@ impl Builder {
         let (sql, settings) = (&self.sql, &self.plan_settings);
         let routed = reroute(&sources_of(sql, settings), &self.inputs);
         excuse_declared(&routed, &mut self.inputs);
-        let ((drafts, fixed), opened, _) = consult(self.inputs, &self.options, |catalog| {
-            let mut probe = Probe::new(sql, catalog, &routed);
-            Ok((
-                draft_both(&mut probe, settings)?,
-                probe.fixed_parameters(settings),
-            ))
-        })?;
+        let mut following = settings.clone();
+        following.is_followed = true;
+        let ((usual, followed, fixed), opened, _) =
+            consult(self.inputs, &self.options, &[], |catalog| {
+                let mut probe = Probe::new(sql, catalog, &routed);
+                Ok((
+                    draft_both(&mut probe, settings)?,
+                    draft_both(&mut probe, &following),
+                    probe.fixed_parameters(settings),
+                ))
+            })?;
         (opened.iter().flat_map(|it| &it.inputs)).try_for_each(inspect)?;
         let warnings = opened.iter().flat_map(warnings).collect();
         let gather = |it: Opened| Specimens::gather(&it.source, it.inputs);
@@ -49,11 +53,21 @@ impl Builder {
             let layouts = Specimens::learn(&specimens, &program);
             build_image(program, layouts, cpu).map(|image| Variant { image, needs })
         };
+        let finish_both = |(plain, bounded): Drafts| -> Result<_, RunError> {
+            let (plain, bounded) = (finish(plain)?, bounded.map(finish).transpose()?);
+            Ok(Variants { plain, bounded })
+        };
+        let followed = match (followed, &usual.0) {
+            (Ok((Ok(own), _)), Ok(usual)) if own.0 == usual.0 => None,
+            (Ok(drafts), _) => Some(Ok(finish_both(drafts)?)),
+            (Err(fault), _) => Some(Err(fault.to_string())),
+        };
         let binary = Binary {
             defaults: Defaults::of(&self.options, settings),
             fixed,
-            plain: finish(drafts.0)?,
-            bounded: drafts.1.map(finish).transpose()?,
+            words: weir_frontend::words(sql).map_err(Error::Query)?,
+            usual: finish_both(usual)?,
+            followed,
             sql: self.sql,
         };
         Ok((binary, warnings))

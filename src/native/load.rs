@@ -11,7 +11,7 @@ use weir_runtime::kernel::Compiler;
 use super::route::reroute;
 use super::{Binary, SINCE, UNTIL, Variant};
 use crate::compile::{attach, consult};
-use crate::run::Code;
+use crate::run::{Code, Memory};
 use crate::{Builder, Error, Options, Query, RunError};
 
 /// What stands for a bound that is not given: about the first and the last timestamp.
@@ -26,11 +26,16 @@ impl Builder {
     pub(crate) unsafe fn load(mut self, binary: Binary) -> Result<Query, Error> {
         binary.check_fixed(&self.options)?;
         (binary.defaults).fill(&mut self.options, &mut self.plan_settings);
+        let memory = Memory::recall(&binary.words, &self.plan_settings, &self.options)?;
+        let variants = match binary.followed.filter(|_| self.options.follow) {
+            Some(followed) => followed.map_err(RunError::Usage)?,
+            None => binary.usual,
+        };
         let (since, until) = (self.plan_settings.since, self.plan_settings.until);
         let untimed = "--since and --until need event time, and the query's sample had none";
         let Variant { mut image, needs } = match since.is_some() || until.is_some() {
-            true => binary.bounded.ok_or(RunError::Usage(untimed.into()))?,
-            false => binary.plain,
+            true => variants.bounded.ok_or(RunError::Usage(untimed.into()))?,
+            false => variants.plain,
         };
         let bounds = [
             (SINCE, since.unwrap_or(EARLIEST.into())),
@@ -38,16 +43,17 @@ impl Builder {
         ];
         let sources = reroute(&image.program.sources, &self.inputs);
         let ids = || (0..).map(SourceId);
-        let (fits, opened, mut settings) = consult(self.inputs, &self.options, |catalog| {
-            let fault = |message| Diagnostic::new(message, Default::default());
-            for (option, time) in &bounds {
-                let checked = catalog.check_literal(time, Type::Timestamp);
-                checked.map_err(|why| fault(format!("in {option}: {why}")))?;
-            }
-            let sources = ids().zip(&sources).zip(&needs);
-            let fits = sources.map(|((id, source), needs)| needs.fit(catalog, id, source));
-            fits.collect::<Result<Vec<_>, _>>().map_err(fault)
-        })?;
+        let (fits, opened, mut settings) =
+            consult(self.inputs, &self.options, memory.samples(), |catalog| {
+                let fault = |message| Diagnostic::new(message, Default::default());
+                for (option, time) in &bounds {
+                    let checked = catalog.check_literal(time, Type::Timestamp);
+                    checked.map_err(|why| fault(format!("in {option}: {why}")))?;
+                }
+                let sources = ids().zip(&sources).zip(&needs);
+                let fits = sources.map(|((id, source), needs)| needs.fit(catalog, id, source));
+                fits.collect::<Result<Vec<_>, _>>().map_err(fault)
+            })?;
         (settings.parameters).extend(bounds.map(|(name, time)| (name.to_owned(), time)));
         (ids().zip(&fits)).for_each(|(id, fit)| fit.apply(&mut image, id));
         image.program.sources = opened.iter().map(|it| it.source.clone()).collect();
@@ -56,6 +62,7 @@ impl Builder {
         let query = Query::of_program(Precompiled { program, kernels }, settings);
         Ok(attach(
             query,
+            memory,
             opened,
             fits.into_iter().flat_map(|it| it.warning),
         ))

@@ -46,6 +46,15 @@ pub struct Binary {
     pub defaults: Defaults,
     /// The parameters that the plan depends on, as it does on one in `LIMIT`.
     pub fixed: Vec<String>,
+    /// The SQL as checkpoints know it.
+    words: String,
+    usual: Variants,
+    /// Those for followed input, or why there are none, unless they are the same.
+    followed: Option<Result<Variants, String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Variants {
     plain: Variant,
     /// The same query between [`SINCE`] and [`UNTIL`], unless it has no time. It is kept apart so
     /// that a run without bounds need not read the time.
@@ -104,12 +113,12 @@ impl Binary {
     }
 
     pub fn sources(&self) -> &[Source] {
-        &self.plain.image.program.sources
+        &self.usual.plain.image.program.sources
     }
 
     /// The names of the query's `$name`s.
     pub fn parameters(&self) -> &[String] {
-        &self.plain.image.program.parameters
+        &self.usual.plain.image.program.parameters
     }
 }
 

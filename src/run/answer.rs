@@ -37,6 +37,7 @@ pub(super) fn deliver(rows: &[Vec<Fact>], sink: Sink<'_>) -> Result<()> {
             encoder,
             mut writer,
             name,
+            ..
         } => {
             let (mut batch, mut bytes) = (Batch::default(), Vec::new());
             rows.for_each(|row| batch.push_values(Header::new(0, 0), row));

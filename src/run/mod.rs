@@ -5,14 +5,16 @@ mod inputs;
 mod options;
 mod output;
 mod sink;
+mod state;
 
 use std::fs::Metadata;
 use std::time::Duration;
 
 use weir_ir::program::Program;
+use weir_runtime::checkpoint::{Identity, State};
 use weir_runtime::engine::{self, Settings, Summary};
 use weir_runtime::kernel::Compiler;
-use weir_runtime::source::Input;
+use weir_runtime::source::{Input, Selection};
 use weir_runtime::{Error, Result};
 
 pub(crate) use answer::Fact;
@@ -20,6 +22,7 @@ pub(crate) use inputs::Inputs;
 pub use options::Options;
 pub use output::{Change, Column, Output, Row};
 pub use sink::{Consumers, Sink};
+pub(crate) use state::Memory;
 
 /// A query that is bound to its inputs, and ready to run once.
 pub struct Query {
@@ -28,6 +31,8 @@ pub struct Query {
     /// By source.
     pub(crate) inputs: Vec<Vec<Input>>,
     pub(crate) work: Work,
+    pub(crate) identity: Identity,
+    pub(crate) state: Option<State>,
 }
 
 pub(crate) enum Work {
@@ -104,6 +109,8 @@ impl Query {
             outputs,
             warnings: Vec::new(),
             inputs: Vec::new(),
+            identity: Identity::default(),
+            state: None,
             work,
         }
     }
@@ -131,10 +138,16 @@ impl Query {
         matches!(self.work, Work::Lines(_))
     }
 
-    /// Whether the file that `metadata` describes is an input, under any name.
+    /// Whether the file that `metadata` describes is an input, under any name, or has become one.
     pub fn reads(&self, metadata: &Metadata) -> bool {
         let mut inputs = self.inputs.iter().flatten();
+        let follows = matches!(&self.work, Work::Program(_, settings) if settings.follows);
+        let mut selections = self
+            .inputs
+            .iter()
+            .filter_map(|inputs| Selection::of(inputs));
         inputs.any(|input| input.is_file(metadata))
+            || (follows || self.state.is_some()) && selections.any(|files| files.holds(metadata))
     }
 
     /// The size of all the inputs, unless one is a stream.
@@ -169,8 +182,16 @@ impl Query {
             Work::Program(code, settings) => {
                 let (program, compiler) = (code.program(), code.compiler());
                 // SAFETY: that the two belong together is the contract of `Code`.
-                let summary =
-                    unsafe { engine::run(program, compiler, self.inputs, &settings, consumers) }?;
+                let summary = unsafe {
+                    engine::run(
+                        program,
+                        compiler,
+                        self.inputs,
+                        &settings,
+                        consumers,
+                        self.state,
+                    )
+                }?;
                 Ok(Report::new(summary, code.compile_time()))
             }
             Work::Rows(rows) | Work::Lines(rows) => {

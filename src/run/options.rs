@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use weir_ir::Source;
 use weir_runtime::engine::{Settings, Speculation};
 use weir_runtime::time::Calendar;
 use weir_runtime::{Error, Result};
 
-/// The options that leave a query's plan as it is.
+/// How a query is run.
 ///
 /// ```
 /// use weir::{Options, Query, Sink, Value};
@@ -36,6 +38,14 @@ pub struct Options {
     pub lateness: Option<String>,
     /// The text of each `$name`. What spells a number is one.
     pub parameters: HashMap<String, String>,
+    /// Goes on reading files as they are written, rotated and added, until the run is
+    /// [stopped](crate::Stopper). A result that changes then gives its changes.
+    pub follow: bool,
+    /// A folder for checkpoints. The run goes on from the one that is there, and its end of input
+    /// is a pause.
+    pub state: Option<PathBuf>,
+    /// How often a checkpoint is taken. By default it is every second, or less often if they are slow.
+    pub checkpoint_interval: Option<Duration>,
     /// Ends the run at the first reject.
     pub strict: bool,
     /// How many threads work, the caller's included. By default no other is started.
@@ -52,6 +62,7 @@ impl Options {
     pub(crate) fn settings(&self) -> Result<Settings> {
         let mut settings = Settings {
             speculation: self.speculation,
+            follows: self.follow,
             strict: self.strict,
             calendar: self.calendar().map_err(Error::Usage)?,
             parameters: self.parameters.clone(),

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use weir_runtime::checkpoint::KeptFile;
 use weir_runtime::encode::{Encoder, OutputFormat};
 use weir_runtime::engine::{self, Stopper};
 use weir_runtime::{Error, Reject, Result};
@@ -13,6 +14,8 @@ pub struct Sink<'a> {
     receiver: Receiver<'a>,
     name: String,
     is_terminal: bool,
+    /// An earlier run has written the header.
+    continues: bool,
 }
 
 enum Receiver<'a> {
@@ -27,6 +30,14 @@ impl<'a> Sink<'a> {
         Self::new(Receiver::Writer(Box::new(writer), format))
     }
 
+    /// Encodes rows into a file that is [kept](super::Query::keep_file) from run to run.
+    pub fn file(file: KeptFile, format: OutputFormat) -> Self {
+        Self {
+            continues: !file.is_empty(),
+            ..Self::writer(file, format)
+        }
+    }
+
     /// Calls `callback` with each row.
     pub fn rows(callback: impl FnMut(Row<'_>) + Send + 'a) -> Self {
         Self::new(Receiver::Callback(Box::new(callback)))
@@ -37,6 +48,7 @@ impl<'a> Sink<'a> {
             receiver,
             name: "the output".into(),
             is_terminal: false,
+            continues: false,
         }
     }
 
@@ -63,6 +75,7 @@ impl<'a> Sink<'a> {
                     encoder: Encoder::new(format, &output.cells).for_terminal(self.is_terminal),
                     writer,
                     name: self.name,
+                    continues: self.continues,
                 }
             }
             Receiver::Callback(mut callback) => {

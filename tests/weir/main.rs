@@ -6,6 +6,7 @@ mod embed_pushing;
 mod embed_ring;
 mod embedding;
 mod fast_path;
+mod following;
 mod golden;
 mod live;
 mod manual;
@@ -13,6 +14,7 @@ mod model;
 mod native;
 mod patterns;
 mod program;
+mod resuming;
 mod streams;
 mod udx;
 

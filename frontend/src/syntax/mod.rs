@@ -45,6 +45,13 @@ pub fn parse_expression(sql: &str) -> Result<Expr> {
     }
 }
 
+/// A script's words with a space between each two, so that spacing and comments make no difference.
+pub fn words(sql: &str) -> Result<String> {
+    let lexemes = lexer::lex(sql)?;
+    let words: Vec<_> = lexemes.iter().map(|(_, span)| &sql[span.range()]).collect();
+    Ok(words.join(" ").trim_end_matches([' ', ';']).into())
+}
+
 /// Each entry point of a lalrpop grammar gets its own tables, so there is one, and a first token
 /// chooses between these.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,6 +4,7 @@
 //! gives batches. Within any stream of rows positions never decrease, so an operator that changes
 //! the order numbers its rows afresh. The exception is [`Operator::ordered`].
 
+mod ending;
 mod lower;
 mod print;
 mod scout;

@@ -42,10 +42,11 @@ impl<'a> Code<'a> {
         compiler: &'a dyn Compiler,
         settings: &'a Settings,
         stopper: Option<Stopper>,
+        seeds: Option<[u64; 2]>,
     ) -> Result<Self> {
+        let seeds = seeds.unwrap_or_else(|| [0, 1].map(|n| RandomState::new().hash_one(n)));
         let functions = Arc::new(Functions::link(&program.functions, &settings.functions)?);
         let environment = |constants| {
-            let seeds = [0, 1].map(|n| RandomState::new().hash_one(n));
             let calendar = settings.calendar.clone();
             Arc::new(Environment {
                 calendar,
@@ -133,6 +134,12 @@ impl<'a> Code<'a> {
             calendar,
             ..Environment::clone(&self.environment)
         })
+    }
+
+    /// Has the instances that are made from now on meet lookups that are still to be loaded.
+    pub fn empty_lookups(&mut self) {
+        let lookups = &mut Arc::make_mut(&mut self.environment).lookups;
+        lookups.fill_with(Arc::default);
     }
 
     pub fn speculator(&self, pipeline: PipelineId, signature: &Arc<str>) -> Arc<Speculator> {

@@ -15,7 +15,7 @@ use super::turnstile::Progress;
 use super::{RowCallback, Sink, Summary};
 use crate::encode::Encoder;
 use crate::row::Batch;
-use crate::source::Receipt;
+use crate::source::{Bookmark, Receipt};
 use crate::{Error, Reject, Result};
 
 /// What a step came to.
@@ -33,8 +33,8 @@ pub struct Outcome {
 
 pub struct Read {
     pub source: SourceId,
-    /// The lines before the file's first record, if this starts the file.
-    pub skipped_lines: u64,
+    /// Counts the file's lines. A host's typed rows have none.
+    pub bookmark: Option<Bookmark>,
     pub ends_file: bool,
     pub bytes: u64,
     pub tally: Tally,
@@ -69,11 +69,16 @@ struct Ledger<'a> {
     strict: bool,
     sources: Vec<SourceCount>,
     summary: Summary,
+    has_delivered: bool,
+    /// Room in a shared ring is freed by a checkpoint, and not by a commit.
+    defers_receipts: bool,
 }
 
 struct Outlet<'a> {
     to: Receiver<'a>,
     ended: bool,
+    /// Its reader went away, and so has not had every row.
+    is_broken: bool,
 }
 
 enum Receiver<'a> {
@@ -91,12 +96,12 @@ enum Receiver<'a> {
 
 #[derive(Clone, Default)]
 struct SourceCount {
-    /// The lines of the current file that have been committed.
-    lines: u64,
+    typed_rows: u64,
     records: u64,
     unusable: u64,
     is_at_end: bool,
     first_reject: Option<Reject>,
+    receipt: Option<Receipt>,
 }
 
 impl<'a> Commit<'a> {
@@ -119,9 +124,12 @@ impl<'a> Commit<'a> {
                     encoder,
                     writer,
                     name,
+                    continues,
                 } => {
                     let mut header = Vec::new();
-                    encoder.header(&mut header);
+                    if !continues {
+                        encoder.header(&mut header);
+                    }
                     (
                         Some(encoder),
                         Receiver::Writer {
@@ -132,7 +140,16 @@ impl<'a> Commit<'a> {
                     )
                 }
             })
-            .map(|(encoder, to)| (encoder, Outlet { to, ended: false }))
+            .map(|(encoder, to)| {
+                (
+                    encoder,
+                    Outlet {
+                        to,
+                        ended: false,
+                        is_broken: false,
+                    },
+                )
+            })
             .unzip();
         let sources = vec![SourceCount::default(); program.sources.len()];
         let ledger = Mutex::new(Ledger {
@@ -141,6 +158,8 @@ impl<'a> Commit<'a> {
             strict,
             sources,
             summary: Summary::default(),
+            has_delivered: false,
+            defers_receipts: false,
         });
         Self {
             progress: Progress::default(),
@@ -179,6 +198,49 @@ impl<'a> Commit<'a> {
         self.ledger.lock().summary
     }
 
+    /// A source's typed rows, its records, and those of them that could not be used.
+    pub fn counts(&mut self, source: SourceId) -> [u64; 3] {
+        let count = &self.ledger.get_mut().sources[source.index()];
+        [count.typed_rows, count.records, count.unusable]
+    }
+
+    pub fn set_counts(&mut self, source: SourceId, counts: [u64; 3]) {
+        let count = &mut self.ledger.get_mut().sources[source.index()];
+        [count.typed_rows, count.records, count.unusable] = counts;
+    }
+
+    pub fn has_delivered(&mut self) -> bool {
+        self.ledger.get_mut().has_delivered
+    }
+
+    /// Whether some output has lost rows, so that no checkpoint may say they were given.
+    pub fn is_broken(&self) -> bool {
+        self.ledger.lock().outlets.iter().any(|it| it.is_broken)
+    }
+
+    pub fn defer_receipts(&mut self) {
+        self.ledger.get_mut().defers_receipts = true;
+    }
+
+    pub fn take_receipts(&mut self) -> Vec<Receipt> {
+        let sources = self.ledger.get_mut().sources.iter_mut();
+        sources.filter_map(|it| it.receipt.take()).collect()
+    }
+
+    pub fn check_usable(&mut self) -> Result<()> {
+        self.ledger.get_mut().check_usable()
+    }
+
+    /// Ends the outputs that `is_over` picks, as they stand. Returns whether all have now ended.
+    pub fn end_outputs(&mut self, is_over: impl Fn(usize) -> bool) -> Result<bool> {
+        let ended = (0..self.encoders.len()).filter(|&output| is_over(output));
+        let outcome = Outcome {
+            ended: ended.collect(),
+            ..Outcome::default()
+        };
+        self.ledger.get_mut().commit(outcome, &self.spare)
+    }
+
     /// The totals, and the sources that were read to the end of their last file.
     pub fn finish(self) -> (Summary, Vec<SourceId>) {
         let ledger = self.ledger.into_inner();
@@ -211,6 +273,7 @@ impl Ledger<'_> {
             self.check_usable()?;
         }
         for (output, delivery) in outcome.deliveries {
+            self.has_delivered = true;
             self.outlets[output].deliver(&delivery)?;
             if let Delivery::Bytes(mut buffer) = delivery {
                 buffer.clear();
@@ -223,12 +286,13 @@ impl Ledger<'_> {
         }
         let is_over = self.outlets.iter().all(|outlet| outlet.ended);
         // A limit or a closed pipe may have left some of these records unused.
-        if let Some(receipt) = outcome
-            .read
-            .and_then(|read| read.receipt)
-            .filter(|_| !is_over)
+        if let Some(read) = outcome.read.filter(|_| !is_over)
+            && let Some(receipt) = read.receipt
         {
-            receipt.redeem().map_err(Error::io("a shared ring"))?;
+            match self.defers_receipts {
+                true => self.sources[read.source.index()].receipt = Some(receipt),
+                false => receipt.redeem().map_err(Error::io("a shared ring"))?,
+            }
         }
         Ok(is_over)
     }
@@ -236,23 +300,24 @@ impl Ledger<'_> {
     /// Gives the rejects their lines in the file.
     fn count(&mut self, read: &Read, rejects: &mut [Reject]) {
         let source = &mut self.sources[read.source.index()];
-        source.lines += read.skipped_lines;
+        let lines_before = match &read.bookmark {
+            Some(bookmark) => bookmark.pass_lines(read.tally.lines),
+            None => {
+                source.typed_rows += read.tally.lines;
+                source.typed_rows - read.tally.lines
+            }
+        };
         for reject in rejects {
             let Some(record) = &mut reject.record else {
                 continue;
             };
-            record.line += source.lines;
+            record.line = record.line.saturating_add(lines_before);
             if !reject.kept {
                 source.unusable += 1;
                 source.first_reject.get_or_insert_with(|| reject.clone());
             }
         }
         source.is_at_end = read.ends_file;
-        source.lines = if read.ends_file {
-            0
-        } else {
-            source.lines + read.tally.lines
-        };
         source.records += read.tally.records;
         self.summary.bytes += read.bytes;
         self.summary.records += read.tally.records;
@@ -294,7 +359,9 @@ impl Outlet<'_> {
                     .and_then(|()| writer.flush());
                 match written {
                     // Whoever was reading has seen enough.
-                    Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.ended = true,
+                    Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                        (self.ended, self.is_broken) = (true, true)
+                    }
                     other => other.map_err(Error::io(name))?,
                 }
             }

@@ -9,7 +9,8 @@ use weir_ir::SourceId;
 use super::code::Code;
 use super::supply::{Circumstances, Offer, Supply, Work};
 use crate::Result;
-use crate::source::{Input, RING_POLL, Reader, Slot};
+use crate::checkpoint::Checkpoint;
+use crate::source::{Input, Reader, Slot};
 
 pub struct Feed {
     pub next_step: u64,
@@ -23,13 +24,21 @@ pub enum Claim {
     Idle(Vec<Arc<OwnedFd>>, Option<Duration>),
     /// Claim again once every step so far has committed.
     Unsettled,
+    /// Every source has been read as far as this run goes.
+    Paused,
 }
 
 impl Feed {
-    /// `inputs` are by source.
-    pub fn new(code: &Code<'_>, inputs: Vec<Vec<Input>>) -> Result<Self> {
-        let supply =
-            |(index, inputs)| Supply::new(code, SourceId(index as u32), inputs).transpose();
+    /// `inputs` are by source. A run that keeps state gives the checkpoint to go on from.
+    pub fn new(
+        code: &Code<'_>,
+        inputs: Vec<Vec<Input>>,
+        last: Option<&Checkpoint>,
+    ) -> Result<Self> {
+        let supply = |(index, inputs)| {
+            let place = last.map(|it| it.place(index));
+            Supply::new(code, SourceId(index as u32), inputs, place).transpose()
+        };
         Ok(Self {
             next_step: 0,
             supplies: inputs
@@ -57,6 +66,18 @@ impl Feed {
         supplies.find(|supply| supply.id == source && !supply.has_ended())
     }
 
+    /// Reads a lookup's source again, from these inputs.
+    pub fn reopen(&mut self, code: &Code<'_>, source: SourceId, inputs: Vec<Input>) -> Result<()> {
+        self.supplies.retain(|supply| supply.id != source);
+        (self.supplies).extend(Supply::new(code, source, inputs, None)?);
+        Ok(())
+    }
+
+    /// Turns the pause into the end of input.
+    pub fn conclude(&mut self) {
+        self.supplies.iter_mut().for_each(Supply::conclude);
+    }
+
     pub fn scout(&mut self, code: &Code<'_>) -> Result<()> {
         self.supplies
             .iter_mut()
@@ -72,6 +93,7 @@ impl Feed {
         self.supplies.retain(|supply| !supply.has_ended());
         self.supplies.sort_by_key(Supply::progress);
         let (mut descriptors, mut patience, mut is_idle) = (Vec::new(), None, false);
+        let mut caught_up = None;
         for supply in self
             .supplies
             .iter_mut()
@@ -80,13 +102,22 @@ impl Feed {
             match supply.offer(code, slot, circumstances)? {
                 Offer::Work(work) => return Ok(Claim::Work(work)),
                 Offer::Unsettled => return Ok(Claim::Unsettled),
-                Offer::Idle(descriptor, timeout) => {
-                    is_idle = true;
-                    let poll = descriptor.is_none().then_some(RING_POLL);
-                    patience = [patience, timeout, poll].into_iter().flatten().min();
-                    descriptors.extend(descriptor);
+                Offer::Idle(wait) => {
+                    let wait = wait.at_most(patience);
+                    (is_idle, patience) = (true, wait.timeout);
+                    descriptors.extend(wait.descriptor);
                 }
+                Offer::CaughtUp => caught_up = Some(supply),
+                Offer::Paused => {}
             }
+        }
+        match caught_up {
+            Some(_) if !circumstances.is_settled => return Ok(Claim::Unsettled),
+            Some(supply) => return Ok(Claim::Work(supply.catch_up(code))),
+            None => {}
+        }
+        if !self.supplies.is_empty() && self.supplies.iter().all(Supply::is_paused) {
+            return Ok(Claim::Paused);
         }
         // With nothing to read, steps go on so that the operators can give what they hold.
         Ok(if is_idle {

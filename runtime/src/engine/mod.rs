@@ -6,16 +6,22 @@
 //! steps in order, so no result depends on the number of threads.
 //!
 //! [`run`] has a pool of threads take the steps. In a [`Session`] the host's own thread does.
+//!
+//! Between steps a run can be brought to rest. Then it can be saved (`saving`), or have its lookups
+//! loaded again (`reload`).
 
 mod array;
 mod code;
 mod commit;
 mod feed;
+mod keeping;
 mod pace;
 mod pool;
 mod rejections;
+mod reload;
 mod repertoire;
 mod run;
+mod saving;
 mod scan;
 mod scout;
 mod session;
@@ -33,6 +39,7 @@ use std::num::NonZeroUsize;
 pub use array::Array;
 pub(crate) use pace::Newest;
 pub use pool::run;
+pub(crate) use saving::SavedRun;
 pub use session::{Origin, Session};
 pub use stop::Stopper;
 use weir_ir::program::Program;
@@ -51,6 +58,8 @@ pub struct Settings {
     /// How many bytes of input a worker takes at a time.
     pub block_bytes: NonZeroUsize,
     pub speculation: Speculation,
+    /// Go on reading files as they are written, rotated and added, until the run is stopped.
+    pub follows: bool,
     /// End the run at the first reject.
     pub strict: bool,
     /// The bytes that all operators together may hold.
@@ -72,6 +81,7 @@ impl Default for Settings {
             threads: NonZeroUsize::MIN,
             block_bytes: NonZeroUsize::new(256 << 10).expect("not zero"),
             speculation: Speculation::default(),
+            follows: false,
             strict: false,
             memory_limit: usize::MAX,
             calendar: Calendar::default(),
@@ -101,6 +111,8 @@ pub enum Sink<'a> {
         encoder: Encoder,
         writer: Box<dyn Write + Send + 'a>,
         name: String,
+        /// An earlier run has written the header.
+        continues: bool,
     },
     /// Called with each row, in order.
     Rows(RowCallback<'a>),

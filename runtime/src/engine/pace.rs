@@ -87,6 +87,8 @@ pub struct Pace {
     last_data: Now,
     /// When the current trial began, and the event time then.
     trial: Option<(Instant, i64)>,
+    /// Silence after old data may be a stall. That of a file never is.
+    can_stall: bool,
 }
 
 impl Pace {
@@ -94,6 +96,14 @@ impl Pace {
         Self {
             last_data: now,
             trial: None,
+            can_stall: true,
+        }
+    }
+
+    pub fn of_files(now: Now) -> Self {
+        Self {
+            can_stall: false,
+            ..Self::new(now)
         }
     }
 
@@ -127,7 +137,8 @@ impl Pace {
     /// The event time that a live source has reached.
     pub fn event_time(&self, newest: Newest, now: Now) -> Option<i64> {
         let time = newest.believed(now.nanos)?;
-        let is_replay = self.last_data.nanos.saturating_sub(time) > STALL.as_nanos() as i64;
+        let is_replay =
+            self.can_stall && self.last_data.nanos.saturating_sub(time) > STALL.as_nanos() as i64;
         let silence = (now.instant - self.last_data.instant).saturating_sub(if is_replay {
             STALL
         } else {

@@ -1,9 +1,10 @@
 //! Has threads take the steps of a run, and wait for input when there is none.
 
+use std::ops::ControlFlow;
 use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -12,15 +13,19 @@ use weir_ir::program::Program;
 
 use super::code::Code;
 use super::feed::{Claim, Feed};
+use super::keeping::{Keeping, Snapshot};
+use super::reload::LookupFiles;
 use super::run::Run;
 use super::supply::{Circumstances, Work};
 use super::worker::{Desk, Worker};
 use super::{Consumers, Settings, Stopper, Summary};
+use crate::checkpoint::State;
 use crate::kernel::Compiler;
 use crate::source::{Input, Ring, Slot, wait_readable};
 use crate::{Error, Result};
 
-/// Runs `program` to the end of its `inputs`, which are by source.
+/// Runs `program` to the end of its `inputs`, which are by source. With `state`, it goes on from
+/// the last checkpoint, and that end is a pause.
 ///
 /// # Safety
 /// `compiler` compiles this program.
@@ -30,6 +35,7 @@ pub unsafe fn run(
     inputs: Vec<Vec<Input>>,
     settings: &Settings,
     consumers: Consumers<'_>,
+    state: Option<State>,
 ) -> Result<Summary> {
     consumers.check(program, inputs.len())?;
     if program.outputs.is_empty() {
@@ -41,19 +47,41 @@ pub unsafe fn run(
         .flatten()
         .map(Input::size)
         .sum::<Option<u64>>();
+    let size = size.filter(|_| !settings.follows);
     let blocks = size.map_or(usize::MAX, |size| size as usize / settings.block_bytes + 1);
     let threads = settings.threads.get().min(blocks);
-    let code = Code::new(program, compiler, settings, consumers.stopper.clone())?;
+    let last = state.as_ref().map(|state| &state.last);
+    let seeds = last.and_then(|last| Some(last.run.as_ref()?.seeds));
+    let code = Code::new(
+        program,
+        compiler,
+        settings,
+        consumers.stopper.clone(),
+        seeds,
+    )?;
+    let lookups = (settings.follows).then(|| LookupFiles::new(program, &inputs));
+    let mut feed = Feed::new(&code, inputs, last)?;
+    let mut run = Run::new(code, consumers, threads)?;
+    let keeping = state.map(|state| Keeping::resume(state, &mut run, &mut feed));
     let slots = if threads == 1 { 1 } else { 2 * threads };
-    let pool = Pool {
+    let mut pool = Pool {
         ring: Ring::new(slots, settings.block_bytes.get())?,
-        feed: Mutex::new(Feed::new(&code, inputs)?),
-        run: Run::new(code, consumers, threads)?,
+        keeping: keeping.transpose()?,
+        lookups: lookups.flatten().map(Mutex::new),
+        feed: Mutex::new(feed),
+        run,
+        threads,
+        snapshot: Mutex::default(),
+        rest: OnceLock::new(),
         watch: Mutex::new(()),
         over: Stopper::new().map_err(Error::io("a pipe"))?,
     };
-    in_parallel(threads, |index| pool.work(index), || pool.end())?;
-    pool.run.finish()
+    loop {
+        in_parallel(threads, |index| pool.work(index), || pool.end())?;
+        if pool.rest()?.is_break() {
+            return pool.run.finish();
+        }
+    }
 }
 
 /// Runs `work` on this thread and `threads - 1` others. If one fails, `abandon` frees the rest.
@@ -86,14 +114,89 @@ struct Pool<'a> {
     run: Run<'a>,
     ring: Ring,
     feed: Mutex<Feed>,
+    threads: usize,
+    keeping: Option<Keeping>,
+    lookups: Option<Mutex<LookupFiles>>,
+    /// One worker stores it while the others go on.
+    snapshot: Mutex<Option<Snapshot>>,
+    /// Why the workers are to leave a run that is not over.
+    rest: OnceLock<Rest>,
     /// Held by the one worker that waits for input.
     watch: Mutex<()>,
-    /// Raised when the run is over, well or badly.
+    /// Raised when the workers are to leave.
     over: Stopper,
 }
 
+/// What is done to a quiet run, while no worker is in it.
+#[derive(Clone, Copy)]
+enum Rest {
+    Checkpoint,
+    Reload,
+    /// The last checkpoint. Then totals are given as they stand, and all else waits for the next run.
+    Pause,
+}
+
 impl Pool<'_> {
+    /// Does what the workers have left for. Breaks if the run is over.
+    fn rest(&mut self) -> Result<ControlFlow<()>> {
+        let Some(rest) = self.rest.take() else {
+            return Ok(ControlFlow::Break(()));
+        };
+        self.over = Stopper::new().map_err(Error::io("a pipe"))?;
+        let (run, feed) = (&mut self.run, self.feed.get_mut());
+        self.keeping.take_if(|_| run.commit.is_broken());
+        match rest {
+            Rest::Checkpoint => {
+                let snapshot = self.keeping.as_ref().map(|it| it.take(run, feed));
+                *self.snapshot.get_mut() = snapshot.transpose()?;
+            }
+            Rest::Reload => {
+                run.empty_lookups(self.threads)?;
+                let sources = self
+                    .lookups
+                    .iter_mut()
+                    .flat_map(|it| it.get_mut().take_inputs());
+                for (source, inputs) in sources {
+                    feed.reopen(&run.code, source, inputs)?;
+                }
+            }
+            Rest::Pause => {
+                run.commit.check_usable()?;
+                if let Some(keeping) = self.keeping.take() {
+                    keeping.store(keeping.take(run, feed)?)?;
+                }
+                let program = run.code.program;
+                if run.commit.end_outputs(|output| !program.is_total(output))? {
+                    return Ok(ControlFlow::Break(()));
+                }
+                feed.conclude();
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// The rest that is due now, or else how long until one may be.
+    fn next_rest(&self) -> Result<Rest, Option<Duration>> {
+        let mut lookups = self.lookups.as_ref().map(Mutex::lock);
+        let patience = self.keeping.as_ref().and_then(Keeping::patience);
+        if patience == Some(Duration::ZERO) {
+            return Ok(Rest::Checkpoint);
+        }
+        if lookups.as_mut().is_some_and(|it| it.have_changed()) && !self.run.code.is_stopped() {
+            return Ok(Rest::Reload);
+        }
+        Err((patience.into_iter().chain(lookups.map(|it| it.patience()))).min())
+    }
+
+    fn note_news(&self) {
+        self.keeping.iter().for_each(Keeping::note_news);
+    }
+
     fn work(&self, index: usize) -> Result<()> {
+        let snapshot = self.snapshot.lock().take();
+        if let (Some(keeping), Some(snapshot)) = (&self.keeping, snapshot) {
+            keeping.store(snapshot)?;
+        }
         let mut desk = Desk::new(self.run.code.program, index);
         let mut worker = Worker::new(&self.run, &mut desk);
         while let Some((step, work, mut slot)) = self.claim()? {
@@ -101,6 +204,9 @@ impl Pool<'_> {
                 break;
             };
             drop(slot);
+            if !outcome.deliveries.is_empty() {
+                self.note_news();
+            }
             if self.run.submit(step, outcome)? {
                 self.end();
             }
@@ -120,10 +226,11 @@ impl Pool<'_> {
         loop {
             let mut feed = self.feed.lock();
             let step = feed.next_step;
-            if !run
-                .commit
-                .progress
-                .wait_for((step + 1).saturating_sub(self.ring.slots() as u64))
+            if self.rest.get().is_some()
+                || !run
+                    .commit
+                    .progress
+                    .wait_for((step + 1).saturating_sub(self.ring.slots() as u64))
             {
                 return Ok(None);
             }
@@ -136,18 +243,25 @@ impl Pool<'_> {
                 is_settled: run.commit.progress.has_reached(step),
                 is_overfull: run.is_overfull(),
             };
-            match if run.take_owed() {
-                Claim::Work(Work::default())
-            } else {
-                feed.claim(&run.code, &mut slot, circumstances)?
-            } {
+            let (claim, rest) = match (run.take_owed(), self.next_rest()) {
+                (true, rest) => (Claim::Work(Work::default()), rest),
+                (false, Ok(rest)) => (Claim::Paused, Ok(rest)),
+                (false, rest) => (feed.claim(&run.code, &mut slot, circumstances)?, rest),
+            };
+            match claim {
                 Claim::Work(work) => {
                     feed.next_step += 1;
+                    work.block.iter().for_each(|_| self.note_news());
                     return Ok(Some((step, work, slot)));
                 }
-                Claim::Unsettled => _ = run.commit.progress.wait_for(step),
+                Claim::Paused if circumstances.is_settled => {
+                    self.rest.get_or_init(|| rest.unwrap_or(Rest::Pause));
+                    self.over.stop();
+                }
+                Claim::Paused | Claim::Unsettled => _ = run.commit.progress.wait_for(step),
                 Claim::Idle(descriptors, timeout) => {
                     drop((slot, feed));
+                    let timeout = timeout.into_iter().chain(rest.err().flatten()).min();
                     self.wait_for_input(&descriptors, timeout)?;
                 }
             }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use weir_ir::SourceId;
 use weir_ir::program::{self, OperatorId, PipelineId};
 
 use super::code::Code;
@@ -108,6 +109,26 @@ impl<'a> Run<'a> {
         Ok(summary)
     }
 
+    /// Makes new all that serves a lookup, so that the lookups' sources can be read again. The run
+    /// is quiet.
+    pub fn empty_lookups(&mut self, workers: usize) -> Result<()> {
+        self.code.empty_lookups();
+        let program = self.code.program;
+        for (id, stage) in (0..).map(OperatorId).zip(&mut self.stages) {
+            if program.serves_lookup(id) {
+                let (seat, groups) = Seat::new(&self.code, id, &stage.meter, workers)?;
+                (*stage.operator.get_mut(), stage.groups) = (seat, groups);
+            }
+        }
+        for (id, framer) in (0..).map(SourceId).zip(&mut self.framers) {
+            if program.is_lookup_source(id) {
+                *framer = Turnstile::new(Framer::default());
+            }
+        }
+        *self.owed.get_mut() += 1;
+        Ok(())
+    }
+
     pub fn is_overfull(&self) -> bool {
         let held = self
             .stages
@@ -133,23 +154,9 @@ impl Stage {
     fn new(code: &Code<'_>, id: OperatorId, workers: usize) -> Result<Self> {
         let (program, meter) = (code.program, Meter::default());
         let spec = program.operator(id);
-        let (compiler, environment) = (code.compiler, &code.environment);
-        let (operator, groups) = Workshop {
-            program,
-            id,
-            spec,
-            compiler,
-            environment,
-            meter: &meter,
-            workers,
-        }
-        .build()?;
+        let (seat, groups) = Seat::new(code, id, &meter, workers)?;
         Ok(Self {
-            operator: Turnstile::new(Seat {
-                operator,
-                watermark: i64::MIN,
-                is_hurried: false,
-            }),
+            operator: Turnstile::new(seat),
             waits: spec.needs_watermark()
                 || groups.as_ref().is_some_and(|groups| groups.is_windowed()),
             groups,
@@ -157,5 +164,31 @@ impl Stage {
             reader: program.reader_of(id),
             meter,
         })
+    }
+}
+
+impl Seat {
+    fn new(
+        code: &Code<'_>,
+        id: OperatorId,
+        meter: &Meter,
+        workers: usize,
+    ) -> Result<(Self, Option<Arc<SharedGroups>>)> {
+        let workshop = Workshop {
+            program: code.program,
+            id,
+            spec: code.program.operator(id),
+            compiler: code.compiler,
+            environment: &code.environment,
+            meter,
+            workers,
+        };
+        let (operator, groups) = workshop.build()?;
+        let seat = Self {
+            operator,
+            watermark: i64::MIN,
+            is_hurried: false,
+        };
+        Ok((seat, groups))
     }
 }

@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 
 use parking_lot::Mutex;
-use weir_ir::SourceId;
 use weir_ir::program::PipelineId;
 
 use super::code::Code;
@@ -13,7 +12,7 @@ use super::turnstile::Turnstile;
 use crate::Result;
 use crate::kernel::{Bitmaps, Effects};
 use crate::operator::END;
-use crate::source::{Chunk, Framer, Input, Next, Reader, Ring};
+use crate::source::{Chunk, Framer, Next, Reader, Ring};
 
 /// For each block of a source, the earliest time in all the blocks after it.
 pub struct Forecast(Vec<i64>);
@@ -27,19 +26,14 @@ impl Forecast {
             .filter(|&time| time != END)
     }
 
-    /// Runs `scout` over `inputs`, which are files.
-    pub fn make(
-        code: &Code<'_>,
-        source: SourceId,
-        scout: PipelineId,
-        inputs: Vec<Input>,
-    ) -> Result<Self> {
+    /// Runs `scout` over a second reading of the source.
+    pub fn make(code: &Code<'_>, scout: PipelineId, reader: Reader) -> Result<Self> {
         let threads = code.settings.threads.get();
         let pass = Pass {
             code,
             scout,
             ring: Ring::new(threads, code.settings.block_bytes.get())?,
-            reader: Mutex::new(Reader::new(&code.program.sources[source.index()], inputs)),
+            reader: Mutex::new(reader),
             framer: Turnstile::new(Framer::default()),
             earliest: Mutex::default(),
         };

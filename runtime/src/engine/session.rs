@@ -15,12 +15,14 @@ use super::code::Code;
 use super::commit::Outcome;
 use super::feed::{Claim, Feed};
 use super::run::Run;
+use super::saving::Lookups;
 use super::supply::{Circumstances, Work};
 use super::typed::{self, Given, TypedScanner};
 use super::worker::{Desk, Worker};
-use super::{Consumers, Settings, Summary};
+use super::{Consumers, SavedRun, Settings, Summary};
+use crate::checkpoint::Checkpoint;
 use crate::kernel::Compiler;
-use crate::source::{Inlet, Input, Reader, Ring, wait_readable};
+use crate::source::{Inlet, Input, Pushed, Reader, Ring, wait_readable};
 use crate::value::Value;
 use crate::{Error, Result};
 
@@ -72,6 +74,7 @@ enum State {
 
 impl<'a> Session<'a> {
     /// `origins` are by source. The inputs among them are read as soon as their lookups are loaded.
+    /// It goes on from `last`, if that has begun.
     ///
     /// # Safety
     /// `compiler` compiles this program.
@@ -81,26 +84,34 @@ impl<'a> Session<'a> {
         origins: Vec<Origin>,
         settings: &'a Settings,
         consumers: Consumers<'a>,
+        last: &Checkpoint,
     ) -> Result<Self> {
         consumers.check(program, origins.len())?;
-        let code = Code::new(program, compiler, settings, consumers.stopper.clone())?;
-        let (readers, doors) = std::iter::zip(&program.sources, origins)
-            .map(|(source, origin)| match origin {
+        let seeds = last.run.as_ref().map(|run| run.seeds);
+        let code = Code::new(
+            program,
+            compiler,
+            settings,
+            consumers.stopper.clone(),
+            seeds,
+        )?;
+        let (mut readers, mut doors) = (Vec::new(), Vec::new());
+        for (index, (source, origin)) in std::iter::zip(&program.sources, origins).enumerate() {
+            let (reader, door) = match origin {
                 Origin::Inputs(inputs) => (Reader::new(source, inputs), None),
                 Origin::Pushes { sample } => {
-                    let inlet = Inlet::new(sample);
-                    let reader = Reader::of_inlet(source, inlet.clone());
-                    (
-                        reader,
-                        Some(Door {
-                            inlet,
-                            scanners: None,
-                            state: DoorState::Waiting,
-                        }),
-                    )
+                    let pushed = Pushed::new(source, sample, last.place(index))?;
+                    let door = Door {
+                        inlet: pushed.inlet(),
+                        scanners: None,
+                        state: DoorState::Waiting,
+                    };
+                    (Reader::of(pushed), Some(door))
                 }
-            })
-            .unzip();
+            };
+            readers.push(reader);
+            doors.push(door);
+        }
         let mut session = Self {
             feed: Feed::hosted(&code, readers)?,
             ring: Ring::new(1, settings.block_bytes.get())?,
@@ -109,8 +120,34 @@ impl<'a> Session<'a> {
             doors,
             state: State::Running,
         };
-        session.guarded(|session| session.read(false))?;
+        session.guarded(|session| {
+            last.run.iter().try_for_each(|saved| session.load(saved))?;
+            session.read(false)
+        })?;
         Ok(session)
+    }
+
+    fn load(&mut self, saved: &SavedRun) -> Result<()> {
+        self.run.load(&mut self.feed, saved)?;
+        for (id, door) in (0..).map(SourceId).zip(&mut self.doors) {
+            let has_ended =
+                |door: &&mut Door| door.inlet.has_ended() || self.feed.supply(id).is_none();
+            door.as_mut()
+                .filter(has_ended)
+                .into_iter()
+                .for_each(Door::end);
+        }
+        Ok(())
+    }
+
+    /// All of a checkpoint but its identity. The session goes on as if it had not been taken.
+    pub fn save(&mut self) -> Result<Checkpoint> {
+        if self.state != State::Running {
+            return Err(Error::Usage(
+                "the session is over, so it has nothing to save".into(),
+            ));
+        }
+        self.run.save(&mut self.feed, Lookups::Saved)
     }
 
     pub fn is_done(&self) -> bool {
@@ -303,7 +340,7 @@ impl<'a> Session<'a> {
                 .claim(&self.run.code, &mut self.ring.lease(0), circumstances)?;
             match claim {
                 Claim::Work(work) => self.step(work)?,
-                Claim::Unsettled => {}
+                Claim::Unsettled | Claim::Paused => {}
                 Claim::Idle(pipes, _) if pipes.is_empty() && !to_the_end => return Ok(()),
                 Claim::Idle(pipes, timeout) => {
                     let mut watched: Vec<_> = pipes

@@ -1,9 +1,8 @@
 //! One source of a run: its blocks, and what can be promised of the times in those to come.
 
-use std::os::fd::OwnedFd;
-use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use weir_ir::SourceId;
 use weir_ir::program::{End, Input as PipelineInput, PipelineId};
 
@@ -11,7 +10,7 @@ use super::code::Code;
 use super::pace::{DEFAULT_LATENESS, Newest, Now, Pace};
 use super::scout::Forecast;
 use crate::operator::{END, horizon};
-use crate::source::{Block, Input, Next, Reader, Slot};
+use crate::source::{Block, Input, Next, Reader, Selection, Slot, Tracker, Wait};
 use crate::time::interval;
 use crate::{Error, Result};
 
@@ -21,8 +20,14 @@ const TICK: Duration = Duration::from_millis(100);
 pub struct Supply {
     pub id: SourceId,
     scans: Vec<Scan>,
-    reader: Reader,
+    pub reader: Reader,
+    /// A second reading of its files, until they have been scouted.
+    unscouted: Option<Reader>,
     mode: Mode,
+    /// Its end is a pause, from which another run will go on.
+    pauses: bool,
+    /// It has been live, in this run or an earlier one, so its operators take late rows.
+    is_hurried: bool,
     /// Set if the user has chosen to wait for late rows, and to have no corrections.
     lateness: Option<i64>,
     phase: Phase,
@@ -39,21 +44,33 @@ struct Scan {
 }
 
 enum Mode {
-    /// Files, which are kept here until they have been scouted.
-    Finite(Option<Vec<Input>>),
+    Finite,
+    /// What was there at the start, of input that goes on. It is read as a file is.
+    Backlog,
     /// A pipe that is read as a file, for now.
     Unproven(Pace),
     Live(Pace),
     /// The time is what the host last said, and no clock is read.
-    Hosted {
-        time: Option<i64>,
-        is_hurried: bool,
-    },
+    Hosted(Option<i64>),
+}
+
+/// What a checkpoint holds of a source's time.
+#[derive(Serialize, Deserialize)]
+pub struct Standing {
+    /// By scan.
+    watermarks: Vec<i64>,
+    is_hurried: bool,
+    host_time: Option<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Reading,
+    /// It goes live once the other sources have caught up too. If it `is_spent`, it then pauses.
+    CaughtUp {
+        is_spent: bool,
+    },
+    Paused,
     /// All is read. The operators are still to be told the last row's time, and then the end.
     Read,
     Timed,
@@ -80,8 +97,11 @@ pub struct Promise {
 
 pub enum Offer {
     Work(Work),
-    /// Nothing has arrived. Ask again when the descriptor is readable, or after so long.
-    Idle(Option<Arc<OwnedFd>>, Option<Duration>),
+    /// Nothing has arrived.
+    Idle(Wait),
+    /// Its backlog has been read, and it waits to be told to [catch up](Supply::catch_up).
+    CaughtUp,
+    Paused,
     /// Ask again once every step so far has committed.
     Unsettled,
 }
@@ -95,22 +115,48 @@ pub struct Circumstances {
 }
 
 impl Supply {
-    /// `None` if nothing scans the source.
-    pub fn new(code: &Code<'_>, id: SourceId, inputs: Vec<Input>) -> Result<Option<Self>> {
-        let mode = match inputs.iter().map(Input::again).collect() {
-            None => Mode::Unproven(Pace::new(Now::read())),
-            files => Mode::Finite(files),
+    /// `None` if nothing scans the source. A run that keeps state gives the `place` to go on from.
+    pub fn new(
+        code: &Code<'_>,
+        id: SourceId,
+        inputs: Vec<Input>,
+        place: Option<&[u8]>,
+    ) -> Result<Option<Self>> {
+        let (program, follows) = (code.program, code.settings.follows);
+        let source = &program.sources[id.index()];
+        let is_lookup = program.is_lookup_source(id);
+        let goes_on = follows || place.is_some();
+        if goes_on && is_lookup && !program.scans_of(id).all(|it| program.loads_lookup(it)) {
+            return Err(Error::Usage(format!(
+                "`{}` is both a lookup, which is read whole, and input that goes on; \
+                 declare it twice, under two names",
+                source.name
+            )));
+        }
+        let (reader, mode) = match Selection::of(&inputs).filter(|_| goes_on && !is_lookup) {
+            Some(files) => {
+                let tracker = Tracker::new(source, files, follows, place.unwrap_or_default())?;
+                (Reader::of(tracker), Mode::Backlog)
+            }
+            None if inputs.iter().all(|it| it.size().is_some()) => {
+                (Reader::new(source, inputs), Mode::Finite)
+            }
+            None if goes_on && !is_lookup && inputs.iter().any(|it| it.size().is_some()) => {
+                return Err(Error::Usage(format!(
+                    "`{}` has both files and a pipe, so it can be neither followed nor resumed",
+                    source.name
+                )));
+            }
+            None => {
+                let pace = Pace::new(Now::read());
+                (Reader::new(source, inputs), Mode::Unproven(pace))
+            }
         };
-        let reader = Reader::new(&code.program.sources[id.index()], inputs);
-        Self::with_mode(code, id, reader, mode)
+        Self::with_mode(code, id, reader, mode, place.is_some() && !is_lookup)
     }
 
     pub fn hosted(code: &Code<'_>, id: SourceId, reader: Reader) -> Result<Option<Self>> {
-        let mode = Mode::Hosted {
-            time: None,
-            is_hurried: false,
-        };
-        Self::with_mode(code, id, reader, mode)
+        Self::with_mode(code, id, reader, Mode::Hosted(None), false)
     }
 
     fn with_mode(
@@ -118,6 +164,7 @@ impl Supply {
         id: SourceId,
         reader: Reader,
         mode: Mode,
+        pauses: bool,
     ) -> Result<Option<Self>> {
         let source = &code.program.sources[id.index()];
         let scan = |pipeline| {
@@ -134,21 +181,63 @@ impl Supply {
         };
         let scans: Vec<_> = code.program.scans_of(id).map(scan).collect();
         // Unless the rows move the watermark, only an operator that takes rows is told their latest time.
-        let is_paced = matches!(mode, Mode::Unproven(_));
+        let is_paced = pauses || matches!(mode, Mode::Unproven(_) | Mode::Backlog);
         for scan in scans.iter().filter(|scan| !is_paced && !scan.stops_clock) {
             code.note_newest(scan.pipeline, Newest::UNTRACKED);
         }
         let lateness = source.options.iter().find(|option| option.0 == "lateness");
+        let has_clock = scans.iter().any(|scan| scan.has_clock);
+        let is_scouted = has_clock && matches!(mode, Mode::Finite | Mode::Backlog);
         Ok((!scans.is_empty()).then_some(Self {
             id,
             scans,
+            unscouted: is_scouted.then(|| reader.again()).flatten(),
             mode,
+            pauses,
+            is_hurried: false,
             lateness: lateness
                 .map(|option| parse_lateness(&option.1))
                 .transpose()?,
             reader,
             phase: Phase::Reading,
         }))
+    }
+
+    pub fn standing(&self) -> Standing {
+        Standing {
+            watermarks: self.scans.iter().map(|scan| scan.watermark).collect(),
+            is_hurried: self.is_hurried,
+            host_time: match self.mode {
+                Mode::Hosted(time) => time,
+                _ => None,
+            },
+        }
+    }
+
+    /// With no `standing`, it had ended.
+    pub fn resume(&mut self, standing: Option<&Standing>) {
+        let Some(standing) = standing else {
+            self.phase = Phase::Ended;
+            return;
+        };
+        for (scan, watermark) in std::iter::zip(&mut self.scans, &standing.watermarks) {
+            scan.watermark = *watermark.min(&(END - 1));
+        }
+        self.is_hurried = standing.is_hurried;
+        if let Mode::Hosted(time) = &mut self.mode {
+            *time = standing.host_time;
+        }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.phase == Phase::Paused
+    }
+
+    /// Turns a pause into the end.
+    pub fn conclude(&mut self) {
+        if self.is_paused() {
+            self.phase = Phase::Read;
+        }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -171,19 +260,16 @@ impl Supply {
 
     /// Gives each clock over files a watermark from now on.
     pub fn scout(&mut self, code: &Code<'_>) -> Result<()> {
-        let Mode::Finite(files) = &mut self.mode else {
-            return Ok(());
-        };
-        let Some(files) = files.take() else {
+        let Some(files) = self.unscouted.take() else {
             return Ok(());
         };
         for scan in &mut self.scans {
             if let PipelineInput::Source {
                 scout: Some(scout), ..
             } = code.program.pipeline(scan.pipeline).input
+                && let Some(files) = files.again()
             {
-                let files = files.iter().filter_map(Input::again).collect();
-                scan.forecast = Some(Forecast::make(code, self.id, scout, files)?);
+                scan.forecast = Some(Forecast::make(code, scout, files)?);
             }
         }
         Ok(())
@@ -195,15 +281,17 @@ impl Supply {
         slot: &mut Slot<'_>,
         circumstances: Circumstances,
     ) -> Result<Offer> {
-        if circumstances.is_overfull
-            && let Some(work) = self.go_live(code)
-        {
-            return Ok(Offer::Work(work));
+        if let (true, Mode::Unproven(pace)) = (circumstances.is_overfull, &self.mode) {
+            return Ok(Offer::Work(self.go_live(code, *pace)));
         }
-        let next = if self.phase == Phase::Reading && !code.is_stopped() {
-            self.reader.next(slot)?
-        } else {
-            Next::End
+        let next = match self.phase {
+            Phase::CaughtUp { .. } => return Ok(Offer::CaughtUp),
+            Phase::Paused => return Ok(Offer::Paused),
+            Phase::Reading if !code.is_stopped() => self.reader.next(slot)?,
+            // In a backlog, the rest of the record is there for the next run.
+            Phase::Reading if matches!(self.mode, Mode::Backlog) => Next::End,
+            Phase::Reading => self.reader.settle().map_or(Next::End, Next::Block),
+            _ => Next::End,
         };
         Ok(match next {
             Next::Block(block) => {
@@ -217,17 +305,32 @@ impl Supply {
                     hurries: None,
                 })
             }
-            Next::Idle(descriptor) if matches!(self.mode, Mode::Hosted { .. }) => {
-                Offer::Idle(descriptor, None)
+            Next::Idle(wait) => self.idle(code, wait),
+            Next::End if self.pauses && self.phase == Phase::Reading => {
+                // A run that is cut short says nothing of time, so the next gives what it would have.
+                self.phase = match code.is_stopped() {
+                    true => Phase::Paused,
+                    false => Phase::CaughtUp { is_spent: true },
+                };
+                Offer::Work(Work::default())
             }
-            Next::Idle(descriptor) => self.idle(code, descriptor),
             Next::End => self.end(code, circumstances.is_settled),
         })
     }
 
+    /// Makes it live after its backlog. Every step so far has committed.
+    pub fn catch_up(&mut self, code: &Code<'_>) -> Work {
+        self.phase = match self.phase {
+            Phase::CaughtUp { is_spent: true } => Phase::Paused,
+            _ => Phase::Reading,
+        };
+        self.unscouted = None;
+        self.go_live(code, Pace::of_files(Now::read()))
+    }
+
     /// Takes the host's word that time has come so far. Gives a step, if that is news to an operator.
     pub fn advance(&mut self, code: &Code<'_>, to: i64) -> Option<Work> {
-        let Mode::Hosted { time, .. } = &mut self.mode else {
+        let Mode::Hosted(time) = &mut self.mode else {
             return None;
         };
         if *time >= Some(to) {
@@ -243,23 +346,31 @@ impl Supply {
 
     /// Takes the host's word that the source is live.
     pub fn hurry(&mut self) -> Option<Work> {
-        let Mode::Hosted { is_hurried, .. } = &mut self.mode else {
-            return None;
-        };
-        let is_news = self.lateness.is_none() && !std::mem::replace(is_hurried, true);
+        let is_news = self.lateness.is_none() && !std::mem::replace(&mut self.is_hurried, true);
         is_news.then(|| Work {
             hurries: Some(self.id),
             ..Work::default()
         })
     }
 
-    fn idle(&mut self, code: &Code<'_>, descriptor: Option<Arc<OwnedFd>>) -> Offer {
+    fn idle(&mut self, code: &Code<'_>, wait: Wait) -> Offer {
+        match self.mode {
+            Mode::Hosted(_) => return Offer::Idle(wait),
+            Mode::Backlog => {
+                self.phase = Phase::CaughtUp { is_spent: false };
+                return Offer::CaughtUp;
+            }
+            _ => {}
+        }
         let (now, clock) = (Now::read(), self.scans.iter().find(|scan| scan.has_clock));
         let newest = clock.map(|scan| code.newest(scan.pipeline));
         match (&mut self.mode, newest) {
             (Mode::Unproven(pace), _) => match pace.proves_live(newest.unwrap_or_default(), now) {
-                true => Offer::Work(self.go_live(code).unwrap_or_default()),
-                false => Offer::Idle(descriptor, Some(pace.patience(now))),
+                true => {
+                    let pace = *pace;
+                    Offer::Work(self.go_live(code, pace))
+                }
+                false => Offer::Idle(wait.at_most(Some(pace.patience(now)))),
             },
             (Mode::Live(_), Some(_)) => {
                 // Silence moves the watermark all the time, and it is passed on at each tick.
@@ -272,23 +383,21 @@ impl Supply {
                         promises: self.promises(code, None),
                         ..Work::default()
                     }),
-                    false => Offer::Idle(descriptor, Some(TICK)),
+                    false => Offer::Idle(wait.at_most(Some(TICK))),
                 }
             }
-            _ => Offer::Idle(descriptor, None),
+            _ => Offer::Idle(wait),
         }
     }
 
-    fn go_live(&mut self, code: &Code<'_>) -> Option<Work> {
-        let Mode::Unproven(pace) = self.mode else {
-            return None;
-        };
+    fn go_live(&mut self, code: &Code<'_>, pace: Pace) -> Work {
         self.mode = Mode::Live(pace);
-        Some(Work {
+        self.is_hurried = self.lateness.is_none();
+        Work {
             block: None,
             promises: self.promises(code, None),
-            hurries: self.lateness.is_none().then_some(self.id),
-        })
+            hurries: self.is_hurried.then_some(self.id),
+        }
     }
 
     fn end(&mut self, code: &Code<'_>, is_settled: bool) -> Offer {
@@ -302,8 +411,8 @@ impl Supply {
                 };
                 return Offer::Unsettled;
             }
-            Phase::Reading | Phase::Read => Phase::Timed,
             Phase::Timed | Phase::Ended => Phase::Ended,
+            _ => Phase::Timed,
         };
         let promise = |scan: &Scan| {
             let last = match self.phase {
@@ -333,30 +442,34 @@ impl Supply {
                         .min(END - 1),
                 )
             }
-            Mode::Hosted { time, .. } => {
+            Mode::Hosted(time) => {
                 let time = time.filter(|_| scan.has_clock)?;
                 Some(time.saturating_sub(self.lateness.unwrap_or(0)).min(END - 1))
+            }
+            // More is to come than the scout has seen.
+            Mode::Backlog => {
+                let forecast = scan
+                    .forecast
+                    .as_ref()
+                    .filter(|_| !self.reader.has_strayed());
+                let time = forecast?.after(block?)?;
+                Some(time.saturating_sub(self.lateness.unwrap_or(DEFAULT_LATENESS)))
             }
             _ => scan.forecast.as_ref()?.after(block?),
         }
     }
 
     pub fn promises(&mut self, code: &Code<'_>, block: Option<u64>) -> Vec<Promise> {
-        let is_hurried = matches!(
-            self.mode,
-            Mode::Live(_)
-                | Mode::Hosted {
-                    is_hurried: true,
-                    ..
-                }
-        ) && self.lateness.is_none();
         let mut promises = Vec::new();
         for index in 0..self.scans.len() {
-            let Some(watermark) = self.watermark(code, &self.scans[index], block) else {
+            let watermark = self.watermark(code, &self.scans[index], block);
+            let scan = &mut self.scans[index];
+            // What was promised before still decides which rows are late.
+            let Some(watermark) = watermark.or((scan.watermark > i64::MIN).then_some(i64::MIN))
+            else {
                 continue;
             };
-            let scan = &mut self.scans[index];
-            let horizon = horizon(code.program, scan.pipeline, scan.watermark, is_hurried);
+            let horizon = horizon(code.program, scan.pipeline, scan.watermark, self.is_hurried);
             scan.watermark = scan.watermark.max(watermark);
             promises.push(Promise {
                 scan: scan.pipeline,

@@ -124,7 +124,7 @@ impl<'w, 'a> Worker<'w, 'a> {
         });
         outcome.read = Some(Read {
             source,
-            skipped_lines: 0,
+            bookmark: None,
             ends_file: false,
             bytes: 0,
             tally: Tally {
@@ -188,8 +188,8 @@ impl<'w, 'a> Worker<'w, 'a> {
         outcome.rejects.extend(damage(&block, tally.lines));
         outcome.read = Some(Read {
             source,
-            skipped_lines: block.file.skipped_lines * u64::from(block.starts_file),
-            ends_file: block.ends_file,
+            bookmark: Some(block.bookmark.clone()),
+            ends_file: block.ends_file(),
             bytes: block.size() as u64,
             tally,
             receipt: block.receipt.take().map(|it| it.keeping(framed.held)),

@@ -56,6 +56,10 @@ pub trait Operator: Send {
     /// [`CORRECTION_NANOS`] to be corrected.
     fn hurry(&mut self) {}
 
+    /// There is a backlog that is worth putting in order, so rows may wait for the watermark again
+    /// until the next `hurry`. Late ones still come.
+    fn relax(&mut self) {}
+
     /// Appends all that the operator holds, and changes nothing that it will give. The run is
     /// quiet: no worker is in a step, the last `pull` had no `more`, and its rows have been built.
     fn save(&mut self, to: &mut Vec<u8>) -> Result<()>;

@@ -179,6 +179,10 @@ impl Operator for Reorder {
         })
     }
 
+    fn relax(&mut self) {
+        self.is_hurried = false;
+    }
+
     fn hurry(&mut self) {
         self.is_hurried = !self.is_patient;
     }

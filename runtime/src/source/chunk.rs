@@ -12,7 +12,7 @@ use crate::row::{PADDING, Position};
 use crate::{Error, Result};
 
 /// What was settled about a file when it was opened.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FileInfo {
     /// The name, and then padding.
     padded_name: String,

@@ -2,7 +2,8 @@
 
 use memchr::memchr;
 
-use super::{Block, Slot};
+use super::bookmark::Place;
+use super::{Block, Ending, Slot};
 use crate::row::{PADDING, Position};
 
 pub const LONGEST_RECORD: usize = 64 << 20;
@@ -16,13 +17,7 @@ const FROM_SOURCE: Position = 1 << 63;
 #[derive(Default)]
 pub struct Framer {
     /// How many positions have been given out.
-    positions: u64,
-    /// The start of a record that the last block cut.
-    carry: Vec<u8>,
-    /// The length that `carry` must reach before it is worth framing again.
-    retry_at: usize,
-    /// The rest of an overlong line is being dropped.
-    dropping: bool,
+    pub positions: u64,
 }
 
 pub struct Framed<'a> {
@@ -44,17 +39,6 @@ impl Framer {
         first
     }
 
-    fn framed<'a>(&mut self, padded: &'a [u8], overlong: Option<String>) -> Framed<'a> {
-        // A byte that is not UTF-8 is repaired with three.
-        let base = self.reserve(3 * (padded.len() - PADDING));
-        Framed {
-            padded,
-            overlong,
-            base,
-            held: self.carry.len(),
-        }
-    }
-
     /// `spill` takes the records instead of the slot when one of them is too long for that.
     pub fn frame<'a>(
         &mut self,
@@ -62,6 +46,26 @@ impl Framer {
         slot: &'a mut Slot<'_>,
         spill: &'a mut Vec<u8>,
     ) -> Framed<'a> {
+        let mut place = block.bookmark.place();
+        let (padded, overlong) = place.join(block, slot, spill);
+        Framed {
+            padded,
+            overlong,
+            // A byte that is not UTF-8 is repaired with three.
+            base: self.reserve(3 * (padded.len() - PADDING)),
+            held: place.carry.len(),
+        }
+    }
+}
+
+impl Place {
+    /// The whole records that `block` completes, and the start of an overlong line before them.
+    fn join<'a>(
+        &mut self,
+        block: &Block,
+        slot: &'a mut Slot<'_>,
+        spill: &'a mut Vec<u8>,
+    ) -> (&'a [u8], Option<String>) {
         let fresh = &slot.block()[..block.size()];
         let line_end = || memchr(b'\n', fresh).map(|at| at + 1);
         let (mut dropped, mut overlong) = (0, None);
@@ -75,43 +79,46 @@ impl Framer {
                         .into_owned(),
                 );
                 self.carry.drain(..line.unwrap_or(self.carry.len()));
-                self.dropping = line.is_none();
+                self.is_dropping = line.is_none();
             }
             self.retry_at = 0;
         }
-        if self.dropping {
+        if self.is_dropping {
             dropped = line_end().unwrap_or(fresh.len());
-            self.dropping = line_end().is_none() && !block.ends_file;
+            self.is_dropping = line_end().is_none() && !block.ends_file();
         }
         let (len, fresh_len) = (self.carry.len() + block.size() - dropped, block.size());
         if dropped == 0 && slot.prefixed(&self.carry).is_some() {
             let bytes = slot.prefixed(&self.carry).expect("there is room");
             let padded = self.cut(block, bytes, len);
-            return self.framed(padded, overlong);
+            return (padded, overlong);
         }
         let fresh = &slot.block()[dropped..fresh_len];
         self.carry.extend_from_slice(fresh);
         // Looking again only at each doubling keeps a long record linear.
         let may_end =
             fresh.contains(&b'\n') && (len >= self.retry_at || fresh_len < slot.block().len());
-        if !may_end && !block.ends_file {
-            return self.framed(&[0; PADDING], overlong);
+        if !may_end && block.ending == Ending::More {
+            return (&[0; PADDING], overlong);
         }
         *spill = std::mem::take(&mut self.carry);
         spill.resize(len + 1 + PADDING, 0);
         let padded = self.cut(block, spill, len);
         self.retry_at = 2 * self.carry.len();
-        self.framed(padded, overlong)
+        (padded, overlong)
     }
 
     /// Keeps the unfinished record of `bytes[..len]`, and returns the others with their padding.
     fn cut<'a>(&mut self, block: &Block, bytes: &'a mut [u8], len: usize) -> &'a [u8] {
         self.carry.clear();
-        let whole = if block.ends_file {
-            bytes[len] = b'\n';
-            len + usize::from(bytes[..len].last().is_some_and(|&last| last != b'\n'))
-        } else {
-            block.file.format.frame(&bytes[..len])
+        let is_cut = bytes[..len].last().is_some_and(|&last| last != b'\n');
+        bytes[len] = b'\n';
+        let whole = match block.ending {
+            Ending::File => len + usize::from(is_cut),
+            Ending::Silence if !is_cut => len,
+            // Half a line may be enough to show that it starts the next record.
+            Ending::Silence => block.file.format.frame(&bytes[..=len]).min(len),
+            Ending::More => block.file.format.frame(&bytes[..len]),
         };
         self.carry.extend_from_slice(&bytes[whole.min(len)..len]);
         &bytes[..whole + PADDING]

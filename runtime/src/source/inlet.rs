@@ -8,18 +8,39 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 use weir_ir::Source;
 
-use super::FileInfo;
 use super::adapt::Peeler;
-use super::stream::{HEAD_BYTES, Head};
-use crate::{Error, Result, format};
+use super::input::Origin;
+use super::open::Open;
+use super::stream::{HEAD_BYTES, Head, Stream};
+use super::{Blocks, Bookmark, FileInfo, Next, Slot, Wait};
+use crate::{Error, Result, checkpoint, format};
 
-/// Every clone leads to the same bytes.
+/// The host's end. Every clone leads to the same bytes.
 #[derive(Clone, Default)]
 pub struct Inlet {
-    sample: Option<Arc<[u8]>>,
     queue: Arc<Mutex<Queue>>,
+}
+
+/// The run's end.
+pub struct Pushed {
+    source: Source,
+    sample: Option<Arc<[u8]>>,
+    inlet: Inlet,
+    /// Once the format is settled: the pushed bytes that settled it, and the stream.
+    open: Option<(Vec<u8>, Open)>,
+    is_spent: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    /// The bytes that settled the format, the heading of the section, and the place reached.
+    open: Option<(ByteBuf, ByteBuf, Bookmark)>,
+    unread: ByteBuf,
+    has_ended: bool,
 }
 
 #[derive(Default)]
@@ -29,13 +50,6 @@ struct Queue {
 }
 
 impl Inlet {
-    pub fn new(sample: Option<Arc<[u8]>>) -> Self {
-        Self {
-            sample,
-            queue: Arc::default(),
-        }
-    }
-
     pub fn push(&self, bytes: &[u8]) {
         self.queue.lock().bytes.extend(bytes);
     }
@@ -47,21 +61,110 @@ impl Inlet {
     pub fn has_ended(&self) -> bool {
         self.queue.lock().has_ended
     }
+}
+
+impl Pushed {
+    /// `saved` is what [`Blocks::save`] gave in an earlier session, or empty.
+    pub fn new(source: &Source, sample: Option<Arc<[u8]>>, saved: &[u8]) -> Result<Self> {
+        let mut pushed = Self {
+            source: source.clone(),
+            sample,
+            inlet: Inlet::default(),
+            open: None,
+            is_spent: false,
+        };
+        if !saved.is_empty() {
+            pushed.restore(checkpoint::decode(saved)?)?;
+        }
+        Ok(pushed)
+    }
+
+    pub fn inlet(&self) -> Inlet {
+        self.inlet.clone()
+    }
+
+    fn restore(&mut self, saved: Saved) -> Result<()> {
+        if let Some((opening, heading, bookmark)) = saved.open {
+            self.inlet.push(&opening);
+            self.open = self.open()?;
+            self.inlet.queue.lock().bytes.clear();
+            let (_, open) = self.open.as_mut().ok_or_else(checkpoint::damaged)?;
+            if let Some((_, format)) = open.info.format.next_section(&heading) {
+                open.info = Arc::new(open.info.with_format(format));
+            }
+            (open.sections())
+                .into_iter()
+                .for_each(|it| it.heading = heading.to_vec());
+            open.bookmark = bookmark;
+        }
+        self.inlet.push(&saved.unread);
+        self.inlet.queue.lock().has_ended = saved.has_ended;
+        Ok(())
+    }
 
     /// Settles the format and drops what comes before the first record, if enough has arrived.
-    pub(super) fn open(&self, source: &Source) -> Result<Option<FileInfo>> {
-        let Queue { bytes, has_ended } = &mut *self.queue.lock();
+    fn open(&self) -> Result<Option<(Vec<u8>, Open)>> {
+        let Queue { bytes, has_ended } = &mut *self.inlet.queue.lock();
         let pushed = &*bytes.make_contiguous();
         let info = match &self.sample {
             _ if pushed.is_empty() => None,
-            Some(sample) => like_sample(source, sample, pushed, *has_ended)?,
-            None => by_first_line(source, pushed, *has_ended)?,
+            Some(sample) => like_sample(&self.source, sample, pushed, *has_ended)?,
+            None => by_first_line(&self.source, pushed, *has_ended)?,
         };
-        if let Some(info) = &info {
-            check_plain(source, first_line(pushed).unwrap_or(pushed))?;
-            bytes.drain(..info.skipped_bytes);
+        let Some(info) = info else {
+            return Ok(None);
+        };
+        check_plain(&self.source, first_line(pushed).unwrap_or(pushed))?;
+        let opening = pushed[..pushed.len().min(HEAD_BYTES)].to_vec();
+        bytes.drain(..info.skipped_bytes);
+        let stream = Stream::new(Box::new(self.inlet()), None);
+        let opening = trimmed(opening, info.skipped_bytes);
+        Ok(Some((opening, Open::new(Origin::Stream(stream), info)?)))
+    }
+}
+
+/// As much of the pushed bytes as settles their format the same way again.
+fn trimmed(mut opening: Vec<u8>, header: usize) -> Vec<u8> {
+    let after_header = first_line(&opening[header.min(opening.len())..]).map(<[u8]>::len);
+    opening.truncate(after_header.map_or(opening.len(), |len| header + len));
+    opening
+}
+
+impl Blocks for Pushed {
+    fn next(&mut self, slot: &mut Slot<'_>) -> Result<Next> {
+        if self.open.is_none() && !self.is_spent {
+            self.open = self.open()?;
         }
-        Ok(info)
+        let Some((_, open)) = &mut self.open else {
+            return Ok(match self.inlet.has_ended() {
+                true => Next::End,
+                false => Next::Idle(Wait::default()),
+            });
+        };
+        let next = open.next(slot)?;
+        if matches!(&next, Next::Block(block) if block.ends_file()) {
+            (self.open, self.is_spent) = (None, true);
+        }
+        Ok(next)
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        let mut unread = Vec::new();
+        let open = self.open.as_mut().map(|(opening, open)| {
+            let heading = open.sections().map_or_else(Vec::new, |sections| {
+                unread.extend(sections.held());
+                sections.heading.clone()
+            });
+            let opening = ByteBuf::from(opening.clone());
+            (opening, heading.into(), open.bookmark.clone())
+        });
+        let queue = self.inlet.queue.lock();
+        unread.extend(&queue.bytes);
+        checkpoint::encode(&Saved {
+            open,
+            unread: unread.into(),
+            has_ended: queue.has_ended,
+        })
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Input {
     name: String,
     pub(super) origin: Origin,
     modified: Option<i64>,
+    /// The glob or the folder that it was found by, which may stand for other files later.
+    pub(super) pattern: Option<Arc<str>>,
     /// Any compression, encoding and wrapper has been taken off, which makes it a stream.
     pub(super) is_peeled: bool,
 }
@@ -44,26 +46,24 @@ pub(super) enum Handle {
 }
 
 impl Input {
-    fn new(name: &str, origin: Origin, metadata: Option<&Metadata>) -> Self {
-        let nanos = |it: &Metadata| {
-            it.mtime()
-                .checked_mul(1_000_000_000)?
-                .checked_add(it.mtime_nsec())
-        };
+    pub(super) fn new(name: &str, origin: Origin, modified: Option<i64>) -> Self {
         Self {
             name: name.into(),
             origin,
-            modified: metadata.filter(|it| it.is_file()).and_then(nanos),
+            modified,
+            pattern: None,
             is_peeled: false,
         }
     }
 
     /// The files that a path, a glob or a folder names, in order. No match is an error.
     pub fn matching(pattern: &str) -> Result<Vec<Self>> {
-        listing::paths(pattern)?
-            .into_iter()
-            .map(Self::path)
-            .collect()
+        let shared = (!Path::new(pattern).is_file()).then(|| Arc::from(pattern));
+        let found = |path| {
+            let pattern = shared.clone();
+            Self::path(path).map(|input| Self { pattern, ..input })
+        };
+        listing::paths(pattern)?.into_iter().map(found).collect()
     }
 
     pub fn path(path: impl AsRef<Path>) -> Result<Self> {
@@ -91,7 +91,7 @@ impl Input {
             start: 0,
             end: metadata.len(),
         };
-        Ok(Self::new(&name, origin, Some(&metadata)))
+        Ok(Self::new(&name, origin, modified(&metadata)))
     }
 
     pub fn stdin() -> Result<Self> {
@@ -116,7 +116,7 @@ impl Input {
             let descriptor = file.as_fd().try_clone_to_owned().map_err(Error::io(name))?;
             Origin::Stream(Stream::new(Box::new(file), Some(Arc::new(descriptor))))
         };
-        Ok(Self::new(name, origin, Some(&metadata)))
+        Ok(Self::new(name, origin, modified(&metadata)))
     }
 
     /// Any reader. `name` is for messages and detection.
@@ -147,17 +147,10 @@ impl Input {
 
     /// Whether this reads the file that `metadata` describes, under any name.
     pub fn is_file(&self, metadata: &Metadata) -> bool {
-        let own = match &self.origin {
-            Origin::File {
-                handle: Handle::Path(path),
-                ..
-            } => path.metadata(),
-            Origin::File {
-                handle: Handle::Open(file),
-                ..
-            } => file.metadata(),
-            Origin::Stream(_) => return false,
+        let Origin::File { handle, .. } = &self.origin else {
+            return false;
         };
+        let own = handle.metadata();
         own.is_ok_and(|own| (own.dev(), own.ino()) == (metadata.dev(), metadata.ino()))
     }
 
@@ -174,6 +167,7 @@ impl Input {
         Some(Self {
             name: self.name.clone(),
             origin,
+            pattern: self.pattern.clone(),
             ..*self
         })
     }
@@ -249,8 +243,14 @@ fn is_ring(file: &File) -> bool {
     file.read_exact_at(&mut head, 0).is_ok() && shared_ring::starts_ring(&head)
 }
 
+/// When a file last changed, in nanoseconds from the epoch.
+pub(super) fn modified(metadata: &Metadata) -> Option<i64> {
+    let seconds = metadata.is_file().then(|| metadata.mtime())?;
+    (seconds.checked_mul(1_000_000_000)?).checked_add(metadata.mtime_nsec())
+}
+
 /// Files such as those of `/proc` say that they are empty, and must be read to find out.
-fn has_length(metadata: &Metadata) -> bool {
+pub(super) fn has_length(metadata: &Metadata) -> bool {
     metadata.is_file() && (metadata.len() > 0 || !is_made_on_demand(metadata))
 }
 
@@ -285,6 +285,13 @@ impl Read for Extent {
 }
 
 impl Handle {
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        match self {
+            Self::Path(path) => path.metadata(),
+            Self::Open(file) => file.metadata(),
+        }
+    }
+
     pub fn open(&self) -> io::Result<Arc<File>> {
         match self {
             Self::Path(path) => File::open(path).map(Arc::new),

@@ -2,31 +2,41 @@
 //!
 //! A [`Reader`] hands out numbered blocks of a source, which workers fetch into the [`Ring`] in
 //! parallel. Each block then passes, in order, through the [`Framer`], which joins it to what was
-//! left of the block before. So no boundary is ever guessed.
+//! left of its file's block before. So no boundary is ever guessed.
+//!
+//! The blocks are those of a `Sequence` of inputs, of what a host has [`Pushed`], or of the files
+//! that a [`Tracker`] follows through rotation.
 
 mod adapt;
+mod block;
+mod bookmark;
 mod chunk;
 mod framer;
 mod inlet;
 mod input;
 mod listing;
+mod open;
 mod reader;
 mod ring;
 mod rotation;
 mod sample;
 mod sections;
+mod sequence;
 mod shared_ring;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod track;
 
+pub use block::{Block, Ending};
+pub use bookmark::Bookmark;
 pub use chunk::{Chunk, FileInfo};
 pub use framer::{Framed, Framer, LONGEST_RECORD};
-pub use inlet::Inlet;
+pub use inlet::{Inlet, Pushed};
 pub use input::Input;
-pub use reader::{Block, Next, Reader};
+pub use reader::{Blocks, Next, Reader, Wait};
 pub use ring::{Ring, Slot};
 pub use sample::{Sample, search};
-pub(crate) use shared_ring::POLL as RING_POLL;
 pub use shared_ring::{Receipt, RingWriter};
 pub(crate) use stream::wait_readable;
+pub use track::{Found, Selection, Tracker};

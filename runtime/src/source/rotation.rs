@@ -20,6 +20,10 @@ pub(super) fn set_of(name: &str) -> String {
     split(name).0
 }
 
+pub(super) fn is_dated(name: &str) -> bool {
+    matches!(split(name).1, Age::Dated(_))
+}
+
 /// Sorts each set oldest first, at the place of its first file. Other files keep their order.
 pub(super) fn oldest_first<T>(files: &mut [T], name: impl Fn(&T) -> &str) {
     let mut places = HashMap::new();

@@ -27,6 +27,15 @@ pub struct Sample {
 
 impl Sample {
     pub fn take(source: &Source, inputs: &mut [Input]) -> Result<Self> {
+        Self::of(source, inputs, false)
+    }
+
+    /// As [`Self::take`], for files that are still being written: half a line shows nothing.
+    pub fn take_growing(source: &Source, inputs: &mut [Input]) -> Result<Self> {
+        Self::of(source, inputs, true)
+    }
+
+    fn of(source: &Source, inputs: &mut [Input], is_growing: bool) -> Result<Self> {
         let modified = inputs.iter().filter_map(Input::modified).max();
         let candidates: Vec<_> = inputs
             .iter_mut()
@@ -39,7 +48,11 @@ impl Sample {
             if !is_new_kind && index % stride != 0 {
                 continue;
             }
-            let head = input.glimpse(source)?;
+            let mut head = input.glimpse(source)?;
+            if is_growing && head.complete && input.size().is_some() {
+                let whole = memchr::memrchr(b'\n', &head.bytes).map_or(0, |at| at + 1);
+                head.bytes.truncate(whole);
+            }
             is_live |= input.size().is_none() && !head.complete && head.bytes.len() < HEAD_BYTES;
             let info = FileInfo::detect(input, &head, source)?;
             let records = &head.bytes[info.skipped_bytes..];
@@ -71,6 +84,10 @@ impl Sample {
     /// Whether the source has no bytes at all.
     pub fn is_empty(&self) -> bool {
         self.heads.is_empty()
+    }
+
+    pub fn has_records(&self) -> bool {
+        self.heads.iter().any(|(_, text)| !text.trim().is_empty())
     }
 
     /// The names of the formats seen, each once.

@@ -17,6 +17,8 @@ pub(super) struct Sections {
     /// `held[given..cleared]` is in the current section, and is still to be given.
     given: usize,
     cleared: usize,
+    /// The line that began the current section, unless that is the first.
+    pub heading: Vec<u8>,
 }
 
 impl Sections {
@@ -27,6 +29,7 @@ impl Sections {
             len: 0,
             given: 0,
             cleared: 0,
+            heading: Vec::new(),
         }
     }
 
@@ -37,6 +40,8 @@ impl Sections {
             let lines = &self.held[..whole];
             self.cleared = match info.format.next_section(lines) {
                 Some((0, format)) => {
+                    let heading = lines.split_inclusive(|&byte| byte == b'\n').next();
+                    self.heading = heading.unwrap_or_default().into();
                     *info = Arc::new(info.with_format(format));
                     info.format.next_section(lines).map_or(whole, |(at, _)| at)
                 }
@@ -60,6 +65,11 @@ impl Sections {
             None if len == WINDOW_BYTES || self.stream.is_exhausted() => len,
             None => 0,
         })
+    }
+
+    /// What has been read and not given.
+    pub fn held(&self) -> &[u8] {
+        &self.held[self.given..self.len]
     }
 
     pub fn is_exhausted(&self) -> bool {

@@ -88,6 +88,26 @@ impl Stream {
         }
     }
 
+    /// The lines inside a reader that is dry at times, with what has arrived of them as the head.
+    /// Also tells whether they are its own bytes. No thread is started.
+    pub fn of_growing(raw: impl Read + Send + 'static, peeler: Peeler) -> io::Result<(Self, bool)> {
+        let raw = Self::new(Box::new(raw), None).with_arrived_head()?;
+        if !peeler.applies_to(raw.head.get_ref()) {
+            return Ok((raw, true));
+        }
+        let peeled = peeler.peel(Box::new(raw.head.chain(raw.reader)), false);
+        Ok((Self::of_layers(peeled).with_arrived_head()?, false))
+    }
+
+    fn with_arrived_head(mut self) -> io::Result<Self> {
+        let mut bytes = vec![0; HEAD_BYTES];
+        let len = self.read_ready(&mut bytes)?;
+        bytes.truncate(len);
+        bytes.shrink_to_fit();
+        (self.head, self.begun) = (io::Cursor::new(bytes), true);
+        Ok(self)
+    }
+
     pub fn head(&mut self) -> io::Result<Head> {
         let mut bytes = std::mem::take(self.head.get_mut());
         if !std::mem::replace(&mut self.begun, true) {
@@ -112,6 +132,9 @@ impl Stream {
     /// Reads what has arrived, without waiting for more.
     pub fn read_ready(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut len = self.head.read(buffer)?;
+        if len < buffer.len() {
+            self.head = io::Cursor::default();
+        }
         while len < buffer.len() && !self.ended && self.is_ready(Some(Duration::ZERO))? {
             match self.reader.read(&mut buffer[len..]) {
                 Ok(count) => (len, self.ended) = (len + count, count == 0),

@@ -97,6 +97,10 @@ impl Operator for AsOf {
             .make(left.frontier().min(left.watermark), pulled))
     }
 
+    fn relax(&mut self) {
+        self.is_hurried = false;
+    }
+
     fn hurry(&mut self) {
         self.is_hurried = true;
     }

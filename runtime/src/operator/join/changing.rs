@@ -211,6 +211,10 @@ impl Operator for Changing {
             .make(watermark, self.writer.pairing.pulled(rows, more)?))
     }
 
+    fn relax(&mut self) {
+        self.is_hurried = false;
+    }
+
     fn hurry(&mut self) {
         self.is_hurried = true;
     }

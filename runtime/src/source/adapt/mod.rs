@@ -74,6 +74,10 @@ pub(super) fn is_encoded(head: &[u8]) -> bool {
     Layer::by_magic(head).is_some()
 }
 
+pub(super) fn is_archive(head: &[u8]) -> bool {
+    Layer::by_magic(head).is_some_and(|layer| layer != Layer::Utf16)
+}
+
 /// The layers that one input may have.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Peeler {
@@ -137,6 +141,7 @@ fn peek(mut bytes: Bytes, is_live: bool) -> (Vec<u8>, Bytes) {
         match bytes.read(&mut head[len..]) {
             Ok(count @ 1..) => len += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
             end => {
                 bytes = Box::new(Failed(end.err()));
                 break;

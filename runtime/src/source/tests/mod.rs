@@ -20,15 +20,16 @@ fn next_block(reader: &mut Reader, ring: &Ring, signature: &mut String) -> Optio
     let mut block = loop {
         match reader.next(&mut slot).unwrap() {
             Next::Block(block) => break block,
-            Next::Idle(pipe) => {
-                _ = wait_readable(&mut [PollFd::new(&pipe.unwrap(), PollFlags::IN)], None);
+            Next::Idle(wait) => {
+                let pipe = wait.descriptor.unwrap();
+                _ = wait_readable(&mut [PollFd::new(&pipe, PollFlags::IN)], wait.timeout);
             }
             Next::End => return None,
         }
     };
     block.fetch(&mut slot).unwrap();
     let previous = std::mem::replace(signature, block.file.signature.to_string());
-    let change = if previous == *signature || block.starts_file {
+    let change = if previous == *signature || block.number == 0 {
         ""
     } else {
         "<>"
