@@ -1,7 +1,10 @@
 //! Joins two tables that change. Each transaction of either becomes one of the result.
+//!
+//! Where both come from one source, a record changes both, and what lies between the two changes
+//! was never true. There all the transactions of an instant become one.
 
 use weir_ir::program::{Input, PipelineId, Program};
-use weir_ir::{Change, Operation};
+use weir_ir::{Change, Operation, SourceId};
 
 use super::bag::Bag;
 use super::pair::{Pairing, by_port};
@@ -23,6 +26,7 @@ pub struct Changing {
     bereft: Vec<RowId>,
     /// The right's rows can leave as time passes, and not only by being deleted.
     right_expires: bool,
+    shares_a_source: bool,
     /// A transaction does not wait to hear that the other port has no earlier one.
     is_hurried: bool,
     promise: Promise,
@@ -77,9 +81,25 @@ fn expires(program: &Program, pipeline: PipelineId) -> bool {
         .any(|feeder| expires(program, feeder))
 }
 
+/// The sources that the rows of `pipeline` come from.
+fn sources(program: &Program, pipeline: PipelineId) -> Vec<SourceId> {
+    match program.pipeline(pipeline).input {
+        Input::Source { source, .. } => vec![source],
+        Input::Operator(id) => {
+            let feeders = program.feeders_of(id).into_iter();
+            feeders
+                .flat_map(|feeder| sources(program, feeder))
+                .collect()
+        }
+        Input::Parameters => Vec::new(),
+    }
+}
+
 impl Changing {
     pub fn new(pairing: Pairing, workshop: &Workshop<'_>) -> Self {
         let bag = |port: usize| Bag::new(pairing.keys.0, workshop.spec.ports[port].columns.len());
+        let (program, feeders) = (workshop.program, workshop.program.feeders_of(workshop.id));
+        let [left, right] = [LEFT, RIGHT].map(|port| sources(program, feeders[port]));
         Self {
             backlogs: Default::default(),
             bags: [bag(LEFT), bag(RIGHT)],
@@ -89,15 +109,21 @@ impl Changing {
                 header: Header::new(i64::MIN, 0),
             },
             bereft: Vec::new(),
-            right_expires: expires(
-                workshop.program,
-                workshop.program.feeders_of(workshop.id)[RIGHT],
-            ),
+            right_expires: expires(program, feeders[RIGHT]),
+            shares_a_source: left.iter().any(|source| right.contains(source)),
             is_hurried: false,
             promise: Promise::default(),
             charge: Charge::new(workshop.meter),
             form: Form::new("changing join", workshop),
         }
+    }
+
+    /// The time of the next transaction of the result, once all that goes into it has come.
+    fn due(&self) -> Option<i64> {
+        let time = self.backlogs[self.turn()?].frontier();
+        let is_past = |port: &Backlog| time < port.watermark || port.watermark == END;
+        (!self.shares_a_source || self.is_hurried || self.backlogs.iter().all(is_past))
+            .then_some(time)
     }
 
     /// The port whose transaction is next, if that is known. At one instant, rows expire before
@@ -120,11 +146,22 @@ impl Changing {
         (time < other || other == END || self.is_hurried).then_some(port)
     }
 
-    fn transact(&mut self, port: usize) {
+    fn step(&mut self, time: i64) {
         let last = self.writer.header;
-        let time = self.backlogs[port].frontier().max(last.time);
-        self.writer.header = Header::new(time, last.position + 1);
-        self.promise.note(time);
+        self.writer.header = Header::new(time.max(last.time), last.position + 1);
+        self.promise.note(self.writer.header.time);
+        while let Some(port) = self
+            .turn()
+            .filter(|&port| self.backlogs[port].frontier() <= time)
+        {
+            self.transact(port);
+            if !self.shares_a_source {
+                return;
+            }
+        }
+    }
+
+    fn transact(&mut self, port: usize) {
         for _ in 0..self.backlogs[port].transaction().count() {
             self.change(port);
             self.backlogs[port].pop();
@@ -198,13 +235,13 @@ impl Operator for Changing {
 
     fn pull(&mut self) -> Result<Pulled> {
         while self.writer.rows.size() < BATCH_BYTES
-            && let Some(port) = self.turn()
+            && let Some(time) = self.due()
         {
-            self.transact(port);
+            self.step(time);
         }
         self.account();
         let frontiers = (self.backlogs.iter()).map(|port| port.frontier().min(port.watermark));
-        let (watermark, more) = (frontiers.fold(END, i64::min), self.turn().is_some());
+        let (watermark, more) = (frontiers.fold(END, i64::min), self.due().is_some());
         let rows = Rows::Ready(std::mem::take(&mut self.writer.rows));
         Ok(self
             .promise
