@@ -49,7 +49,7 @@ fn times(opened: &Opened, named_time: Option<String>) -> Vec<String> {
     let timestamps = declared.filter_map(|(name, ty)| (*ty == Type::Timestamp).then_some(name));
     let declared = timestamps.min_by_key(|name| !is_usual(name));
     match named_time.as_ref().or(declared) {
-        Some(name) => vec![name.clone()],
+        Some(name) => vec![name.replace(['"', '`'], "")],
         None => usual,
     }
 }

@@ -50,10 +50,18 @@ pub struct Table {
     pub hidden: Vec<Column>,
     /// The scan whose fields are columns too.
     pub fields: Option<Fields>,
+    /// Where a `*` has listed the sides of a join: the scans after the first.
+    pub more_fields: Vec<Fields>,
     /// The columns that `USING` has merged, which are now found here only with the table's name.
     pub merged: Vec<String>,
     /// The table's own `ROWTIME`, once it is a side of a join.
     pub time: Option<ColumnId>,
+}
+
+impl Table {
+    pub fn all_fields(&self) -> impl Iterator<Item = &Fields> {
+        self.fields.iter().chain(&self.more_fields)
+    }
 }
 
 #[derive(Clone)]

@@ -70,7 +70,7 @@ impl Binder<'_> {
         self.adopt_rowtime(select, &mut projection, relation)?;
         self.project(
             projection.columns,
-            late_fields.filter(|_| !grouped),
+            late_fields.into_iter().filter(|_| !grouped),
             relation,
         );
         if let Some(span) = select.istream {
@@ -178,7 +178,7 @@ impl Binder<'_> {
         let mut block = Block::new(self, relation);
         let order = block.order_by(tail.order_by.as_ref(), &columns)?;
         block.check_plain("an ORDER BY after parentheses or a set operation")?;
-        let late_fields = relation.table.fields.take();
+        let late_fields = Vec::from_iter(relation.table.all_fields().cloned());
         self.project(columns, late_fields, relation);
         Ok(order)
     }
@@ -187,14 +187,16 @@ impl Binder<'_> {
     pub(super) fn project(
         &mut self,
         mut columns: Vec<Column>,
-        fields: Option<Fields>,
+        fields: impl IntoIterator<Item = Fields>,
         relation: &mut Relation,
     ) {
         names::make_unique(columns.iter_mut().map(|column| &mut column.name).collect());
+        let mut fields = fields.into_iter();
         relation.table = Table {
             name: relation.table.name.take(),
             columns,
-            fields,
+            fields: fields.next(),
+            more_fields: fields.collect(),
             ..Table::default()
         };
         relation.joined.clear();

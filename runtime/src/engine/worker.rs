@@ -373,9 +373,8 @@ impl<'w, 'a> Worker<'w, 'a> {
                 .push((output, Delivery::Rows(std::mem::take(&mut lane.rows))));
         };
         let columns = &self.run.code.program.outputs[output].columns;
-        if let Some(spread) = columns
-            .iter()
-            .position(|column| column.spread && !encoder.keeps_late_keys())
+        for spread in
+            (0..columns.len()).filter(|&at| columns[at].spread && !encoder.keeps_late_keys())
         {
             self.desk.rejections.note_late_keys(&lane.rows, spread);
         }

@@ -4,7 +4,7 @@ use super::{Block, Place};
 use crate::ast::{self, ExprKind, Ident, SelectItem, Wildcard};
 use crate::bind::Binder;
 use crate::bind::names::{choose, same_ignoring_case, suggestion};
-use crate::bind::relation::{Column, Fields};
+use crate::bind::relation::{Column, Fields, Table};
 use crate::bind::value::Typed;
 use crate::diagnostic::{Diagnostic, Result, Span};
 
@@ -29,8 +29,8 @@ impl<'b> Item<'b> {
 
 impl<'b> Block<'b, '_> {
     /// Notes the items. If one is `*`, gives access to the keys that the sample lacked.
-    pub fn expand_items(&mut self, items: &'b [SelectItem]) -> Result<Option<Fields>> {
-        let mut late_fields = None;
+    pub fn expand_items(&mut self, items: &'b [SelectItem]) -> Result<Vec<Fields>> {
+        let mut late_fields = Vec::<Fields>::new();
         for item in items {
             match item {
                 SelectItem::Expr { expr, alias } => self.items.push(Item::Written {
@@ -38,14 +38,17 @@ impl<'b> Block<'b, '_> {
                     alias: alias.as_ref(),
                 }),
                 SelectItem::Wildcard(wildcard) => {
-                    late_fields = self.expand_wildcard(wildcard)?.or(late_fields)
+                    for fields in self.expand_wildcard(wildcard)? {
+                        late_fields.retain(|known| known.scan != fields.scan);
+                        late_fields.push(fields);
+                    }
                 }
             }
         }
         Ok(late_fields)
     }
 
-    fn expand_wildcard(&mut self, wildcard: &'b Wildcard) -> Result<Option<Fields>> {
+    fn expand_wildcard(&mut self, wildcard: &'b Wildcard) -> Result<Vec<Fields>> {
         let span = wildcard.span;
         let table = match wildcard.base.as_ref().map(|base| &base.kind) {
             Some(ExprKind::Name(name)) => self.table_named(name)?,
@@ -55,14 +58,15 @@ impl<'b> Block<'b, '_> {
             (Some(index @ 1..), _) => {
                 let table = &mut self.input.joined[index - 1];
                 self.binder.list_fields(table, span)?;
-                (table.columns.clone(), table.fields.clone())
+                (table.columns.clone(), table.all_fields().cloned().collect())
             }
-            (None, Some(base)) => (self.keys_of(base)?, None),
+            (None, Some(base)) => (self.keys_of(base)?, Vec::new()),
             _ => {
                 let columns = self.binder.all_columns(self.input, span)?;
-                let mut fields = self.input.tables().find_map(|table| table.fields.clone());
+                let tables = self.input.tables();
+                let mut fields = Vec::from_iter(tables.flat_map(Table::all_fields).cloned());
                 // A late key must not take the name of another table's column.
-                if let Some(fields) = fields.as_mut().filter(|_| !self.input.joined.is_empty()) {
+                for fields in fields.iter_mut().filter(|_| !self.input.joined.is_empty()) {
                     fields
                         .excluded
                         .extend(columns.iter().map(|column| column.name.clone()));
@@ -70,7 +74,7 @@ impl<'b> Block<'b, '_> {
                 (columns, fields)
             }
         };
-        if columns.is_empty() && fields.is_none() {
+        if columns.is_empty() && fields.is_empty() {
             return Err(Diagnostic::new(
                 "there are no columns for `*` to stand for",
                 span,
@@ -78,10 +82,10 @@ impl<'b> Block<'b, '_> {
         }
         self.binder.spend(columns.len() / 16, span)?;
         for name in &wildcard.exclude {
-            match (position(name, &columns), &mut fields) {
-                (Ok(index), _) => drop(columns.remove(index)),
-                (Err(error), Some(fields)) => self.exclude_late_field(fields, name).ok_or(error)?,
-                (Err(error), None) => return Err(error),
+            match position(name, &columns) {
+                Ok(index) => drop(columns.remove(index)),
+                Err(_) if self.exclude_late_field(&mut fields, name) => {}
+                Err(error) => return Err(error),
             }
         }
         let first = self.items.len();
@@ -106,11 +110,15 @@ impl<'b> Block<'b, '_> {
         Ok(fields)
     }
 
-    fn exclude_late_field(&mut self, fields: &mut Fields, name: &Ident) -> Option<()> {
-        fields
-            .excluded
-            .push(self.binder.late_key(fields.scan, name)?);
-        Some(())
+    /// Returns whether any of the scans has it.
+    fn exclude_late_field(&mut self, scans: &mut [Fields], name: &Ident) -> bool {
+        let mut is_found = false;
+        for fields in scans {
+            let key = self.binder.late_key(fields.scan, name);
+            is_found |= key.is_some();
+            fields.excluded.extend(key);
+        }
+        is_found
     }
 
     /// `object.*`: the sampled keys of an inferred object.

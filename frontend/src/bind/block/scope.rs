@@ -113,14 +113,15 @@ impl Block<'_, '_> {
         search: Search,
     ) -> Result<Option<Typed>> {
         let table = table_at(self.input, &self.enclosing, index);
-        let found = match (
-            listed(&table.columns, &parts[0].text, parts[0])?,
-            &table.fields,
-        ) {
-            (Some(value), _) => Some((self.binder.copy(value)?, 1)),
-            (None, Some(fields)) => self.binder.find_field(fields, parts, search)?,
-            (None, None) => None,
+        let mut found = match listed(&table.columns, &parts[0].text, parts[0])? {
+            Some(value) => Some((self.binder.copy(value)?, 1)),
+            None => None,
         };
+        for fields in table.all_fields() {
+            if found.is_none() {
+                found = self.binder.find_field(fields, parts, search)?;
+            }
+        }
         let value = match found {
             Some((value, taken)) => Some(self.members(value, &parts[taken..])?),
             None if parts.len() > 1 => listed(&table.columns, &dotted(parts), parts[0])?.cloned(),

@@ -1,8 +1,8 @@
 //! `EMIT`: turns a result that changes into rows that only append.
 
 use weir_ir::{
-    Aggregate, AggregateCall, Bound, Change, ColumnId, Comparison, Expr, Frame, Op, Operation,
-    Over, Type,
+    Aggregate, AggregateCall, Bound, Change, ColumnId, Comparison, Expr, Frame, Literal, Op,
+    Operation, Over, Type,
 };
 
 use super::{Cues, Demand};
@@ -62,20 +62,23 @@ impl Binder<'_> {
             .as_ref()
             .map(|every| self.duration(every))
             .transpose()?;
-        if every.is_some()
-            && relation
-                .changing
-                .as_ref()
-                .is_some_and(|changing| !changing.is_timed)
-        {
+        let is_timed = relation.changing.as_ref().is_none_or(|it| it.is_timed);
+        if every.is_some() && !is_timed {
             return Err(no_time(span));
         }
         let Some((op, time)) = self.log(relation, every, None) else {
             return Ok(());
         };
-        let column = |(name, column)| Column::new(name, Typed::new(self.plan.read(column), span));
+        let time = match is_timed {
+            true => self.plan.read(time),
+            false => Expr::new(Op::Literal(Literal::Null), [], Type::Timestamp),
+        };
+        let column = |(name, value)| Column::new(name, Typed::new(value, span));
         let columns = &mut relation.table.columns;
-        columns.splice(..0, [("_op", op), ("_time", time)].map(column));
+        columns.splice(
+            ..0,
+            [("_op", self.plan.read(op)), ("_time", time)].map(column),
+        );
         names::make_unique(columns.iter_mut().map(|column| &mut column.name).collect());
         Ok(())
     }
@@ -90,13 +93,7 @@ impl Binder<'_> {
     ) -> Option<(ColumnId, ColumnId)> {
         let identity = self.read_all(&relation.changing.take()?.identity);
         let mut shown = self.compute_columns(relation);
-        shown.extend(
-            relation
-                .table
-                .fields
-                .as_ref()
-                .and_then(|fields| self.late_fields(fields, &shown)),
-        );
+        shown.extend(self.late_fields(&relation.table, &shown));
         shown.extend(also);
         let op = self.plan.add_column("_op", Type::Varchar);
         let time = self.plan.add_column("_time", Type::Timestamp);

@@ -73,7 +73,9 @@ impl Binder<'_> {
                 let op = self.raw(scan, vec!["_op".into()], Reading::Textual);
                 self.inputs.scans[scan.0].deletes = Some(is_removal(op));
             }
-            return (has_op && self.is_sampled(scan, "_time"))
+            // The changes of rows that have no time are dated NULL.
+            let is_dated = |it: &SchemaColumn| it.path == ["_time"] && it.guess != Guess::Unknown;
+            return (has_op && self.sample(scan).schema.columns.iter().any(is_dated))
                 .then(|| self.inferred(scan, &[vec!["_time".into()]], Guess::Timestamp, span));
         };
         let op = self.raw(scan, path(&envelope.base, "op", &[]), Reading::Textual);

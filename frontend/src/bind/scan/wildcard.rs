@@ -117,12 +117,19 @@ impl Binder<'_> {
             .pop()
     }
 
-    /// The column for keys that the sample lacked and `columns` do not hold.
+    /// For each of a table's scans, the column for keys that its sample lacked and `columns` do not hold.
     pub(in crate::bind) fn late_fields(
         &mut self,
-        fields: &Fields,
+        table: &Table,
         columns: &[ColumnId],
-    ) -> Option<ColumnId> {
+    ) -> Vec<ColumnId> {
+        let scans = table.all_fields();
+        scans
+            .filter_map(|fields| self.rest_of(fields, columns))
+            .collect()
+    }
+
+    fn rest_of(&mut self, fields: &Fields, columns: &[ColumnId]) -> Option<ColumnId> {
         let sample = self.sample(fields.scan);
         let is_wrapped = self.inputs.scans[fields.scan.0].envelope.is_some();
         if !sample.schema.open || is_wrapped || !self.declared(fields.scan).is_empty() {

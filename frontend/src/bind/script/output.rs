@@ -97,12 +97,7 @@ impl Binder<'_> {
                 spread: false,
             })
             .collect();
-        if let Some(column) = relation
-            .table
-            .fields
-            .as_ref()
-            .and_then(|fields| self.late_fields(fields, &computed))
-        {
+        for column in self.late_fields(&relation.table, &computed) {
             let mut name = "_rest".to_owned();
             while columns.iter().any(|column| column.name == name) {
                 name.push('_');
