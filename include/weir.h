@@ -217,6 +217,16 @@ weir_error *weir_start(
     void *context,
     weir_session **session);
 
+// As `weir_start`, for a session that goes on from the bytes of a `weir_save` of the same query.
+weir_error *weir_restore(
+    const weir_query *query,
+    const void *bytes,
+    size_t length,
+    weir_on_row on_row,
+    weir_on_reject on_reject,
+    void *context,
+    weir_session **session);
+
 // Adds bytes to a source. They may be cut anywhere.
 weir_error *weir_push_bytes(
     weir_session *session,
@@ -247,6 +257,21 @@ weir_error *weir_hurry(weir_session *session);
 
 // Ends one source. A lookup must be ended before any row that meets it is pushed.
 weir_error *weir_end(weir_session *session, const char *source);
+
+// All that a session held at one moment.
+typedef struct weir_saved weir_saved;
+
+// Leaves at `saved` one that the caller owns, or NULL on an error. The session goes on as it was.
+weir_error *weir_save(weir_session *session, weir_saved **saved);
+
+// The bytes to keep for `weir_restore`. They last until `saved` is freed.
+const void *weir_saved_bytes(const weir_saved *saved);
+
+// How many they are.
+size_t weir_saved_length(const weir_saved *saved);
+
+// Takes what was saved, and frees it.
+void weir_saved_free(weir_saved *saved);
 
 // Ends every source and gives the last rows. `report` may be NULL. The session is still to be freed.
 weir_error *weir_finish(weir_session *session, weir_report *report);

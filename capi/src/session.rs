@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use weir::RunError::Usage;
-use weir::{Change, Consumers, Reject, Session, Sink};
+use weir::{Change, CompiledQuery, Consumers, Reject, Session, Sink};
 
 use crate::error::{Result, c_string, free, guard, weir_error};
 use crate::pointer::{hand_over, present, slice, string};
@@ -72,16 +72,37 @@ pub unsafe extern "C" fn weir_start(
     session: *mut *mut weir_session,
 ) -> Option<Box<weir_error>> {
     let start = || {
-        let (query, context) = (&present(query)?.compiled, context.expose_provenance());
-        let sinks = (0..query.outputs().len()).map(|output| sink(on_row, context, output));
-        let consumers =
-            Consumers::new(sinks).on_reject(move |reject| tell(on_reject, context, reject));
-        Ok(weir_session {
-            session: Mutex::new(Some(query.start(consumers)?)),
-        })
+        let query = &present(query)?.compiled;
+        Ok(query
+            .start(consumers(query, on_row, on_reject, context))?
+            .into())
     };
     // SAFETY: the contract of the API.
     guard(|| unsafe { hand_over(session, start) })
+}
+
+/// As `weir_start`, for a session that goes on from the bytes of a `weir_save` of the same query.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weir_restore(
+    query: Option<&weir_query>,
+    bytes: *const c_void,
+    length: usize,
+    on_row: weir_on_row,
+    on_reject: weir_on_reject,
+    context: *mut c_void,
+    session: *mut *mut weir_session,
+) -> Option<Box<weir_error>> {
+    let restore = || {
+        // SAFETY: the contract of the API.
+        let (query, saved) = (&present(query)?.compiled, unsafe {
+            slice(bytes.cast(), length)
+        }?);
+        Ok(query
+            .restore(saved, consumers(query, on_row, on_reject, context))?
+            .into())
+    };
+    // SAFETY: the contract of the API.
+    guard(|| unsafe { hand_over(session, restore) })
 }
 
 /// Adds bytes to a source. They may be cut anywhere.
@@ -161,6 +182,41 @@ pub unsafe extern "C" fn weir_end(
     })
 }
 
+/// All that a session held at one moment.
+pub struct weir_saved(Vec<u8>);
+
+/// Leaves at `saved` one that the caller owns, or NULL on an error. The session goes on as it was.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weir_save(
+    session: Option<&weir_session>,
+    saved: *mut *mut weir_saved,
+) -> Option<Box<weir_error>> {
+    let save = || {
+        let mut held = present(session)?.hold()?;
+        Ok(weir_saved(held.as_mut().ok_or_else(finished)?.save()?))
+    };
+    // SAFETY: the contract of the API.
+    guard(|| unsafe { hand_over(saved, save) })
+}
+
+/// The bytes to keep for `weir_restore`. They last until `saved` is freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn weir_saved_bytes(saved: Option<&weir_saved>) -> *const c_void {
+    saved.map_or(std::ptr::null(), |saved| saved.0.as_ptr().cast())
+}
+
+/// How many they are.
+#[unsafe(no_mangle)]
+pub extern "C" fn weir_saved_length(saved: Option<&weir_saved>) -> usize {
+    saved.map_or(0, |saved| saved.0.len())
+}
+
+/// Takes what was saved, and frees it.
+#[unsafe(no_mangle)]
+pub extern "C" fn weir_saved_free(saved: Option<Box<weir_saved>>) {
+    free(saved);
+}
+
 /// Ends every source and gives the last rows. `report` may be NULL. The session is still to be freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weir_finish(
@@ -197,6 +253,14 @@ pub extern "C" fn weir_session_free(session: Option<Box<weir_session>>) {
     free(session);
 }
 
+impl From<Session<'static>> for weir_session {
+    fn from(session: Session<'static>) -> Self {
+        Self {
+            session: Mutex::new(Some(session)),
+        }
+    }
+}
+
 impl weir_session {
     fn hold(&self) -> Result<MutexGuard<'_, Option<Session<'static>>>> {
         self.session.try_lock().map_err(|error| match error {
@@ -217,6 +281,17 @@ fn with(
     call: impl FnOnce(&mut Session<'static>) -> Result<()>,
 ) -> Option<Box<weir_error>> {
     guard(|| call(present(session)?.hold()?.as_mut().ok_or_else(finished)?))
+}
+
+fn consumers(
+    query: &CompiledQuery,
+    on_row: weir_on_row,
+    on_reject: weir_on_reject,
+    context: *mut c_void,
+) -> Consumers<'static> {
+    let context = context.expose_provenance();
+    let sinks = (0..query.outputs().len()).map(|output| sink(on_row, context, output));
+    Consumers::new(sinks).on_reject(move |reject| tell(on_reject, context, reject))
 }
 
 /// The context travels as an address, since it goes to whichever thread has the session.

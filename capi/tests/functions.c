@@ -13,7 +13,8 @@ static void show(void *data, const weir_row *row) {
 int main(void) {
     const int32_t text[] = {WEIR_TEXT, WEIR_INTEGER}, numbers[] = {WEIR_DOUBLE, WEIR_DOUBLE};
     const weir_callbacks scalar = {.call = first_word};
-    const weir_callbacks aggregate = {NULL, vwap_init, vwap_update, vwap_merge, vwap_finish, vwap_free, NULL, NULL};
+    const weir_callbacks aggregate = {
+        .init = vwap_init, .update = vwap_update, .merge = vwap_merge, .finish = vwap_finish, .free = vwap_free};
     const weir_callbacks transform = {.update = runs_update, .finish = runs_finish, .free = runs_free};
     const weir_function functions[] = {
         {WEIR_SCALAR, text, 1, text, 1, NULL, &scalar, NULL},
@@ -38,6 +39,10 @@ int main(void) {
     assert(!weir_compile(sql, options, &query));
     assert(!weir_start(query, show, NULL, seen, &session));
     assert(!weir_push_bytes(session, "s", input, strlen(input)));
+    weir_saved *saved;
+    error = weir_save(session, &saved);
+    assert(!saved && strstr(weir_error_message(error), "`runs`"));
+    weir_error_free(error);
     assert(!weir_finish(session, NULL));
     assert(strcmp(seen, "a 2.5;b 1;") == 0);
     weir_session_free(session);

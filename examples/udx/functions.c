@@ -53,6 +53,22 @@ const char *vwap_free(weir_call *call) {
   return NULL;
 }
 
+/* These two are needed only for checkpoints. */
+const char *vwap_save(weir_call *call) {
+  const totals *sum = call->state;
+  weir_datum values[] = {weir_datum_double(sum->value), weir_datum_double(sum->size)};
+  call->give(call, values, 2);
+  return NULL;
+}
+
+const char *vwap_load(weir_call *call) {
+  const weir_datum *values = call->args;
+  if (call->count != 2 || values[0].kind != WEIR_DATUM_DOUBLE || values[1].kind != WEIR_DATUM_DOUBLE)
+    return "the saved state is not two numbers";
+  *(totals *)call->state = (totals){values[0].real, values[1].real};
+  return NULL;
+}
+
 /* A transform: each run of equal texts becomes one row, with its length. */
 typedef struct {
   int64_t length;
