@@ -15,6 +15,7 @@ mod native;
 mod patterns;
 mod program;
 mod resuming;
+mod saving;
 mod streams;
 mod udx;
 

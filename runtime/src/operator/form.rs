@@ -92,7 +92,7 @@ impl Form {
         } else {
             return Ok(from);
         };
-        Err(Error::Usage(format!("the saved state {refusal}")))
+        Err(Error::State(format!("the saved state {refusal}")))
     }
 
     fn shape(&self) -> Vec<u8> {

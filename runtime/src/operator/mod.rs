@@ -39,7 +39,6 @@ pub const END: i64 = i64::MAX;
 /// About how many bytes of rows an operator gives at a time.
 const BATCH_BYTES: usize = 256 << 10;
 
-#[allow(dead_code)]
 pub trait Operator: Send {
     /// On live input a row may be earlier than one before it, or than the watermark.
     fn push(&mut self, port: usize, rows: Batch) -> Result<()>;

@@ -311,7 +311,7 @@ const OUT_OF_RANGE: &str = "a number is out of range";
 
 #[cold]
 pub fn damaged(why: &str) -> Error {
-    Error::Input(format!("the saved state is damaged: {why}"))
+    Error::State(format!("the saved state is damaged: {why}"))
 }
 
 #[inline]
