@@ -11,7 +11,7 @@ use super::machine;
 use crate::{Builder, Input, Options, OutputFormat, RunError, Speculation};
 
 /// How inputs are read. Given to `weir compile`, these become the binary's defaults.
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct ReadArguments {
     /// The inputs' format, such as json, csv, logfmt, access, syslog or text [default: detected]
     #[arg(long, help_heading = "Input")]
@@ -51,7 +51,7 @@ pub struct ReadArguments {
     lateness: Option<String>,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct ResourceArguments {
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]

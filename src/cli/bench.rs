@@ -193,6 +193,6 @@ impl Trial {
             rounded(100.0 * self.speculated / self.records.max(1.0), 10.0),
             peak.unwrap_or(Value::Null),
         ];
-        values.map(Fact::Number).into()
+        values.map(Fact::Plain).into()
     }
 }

@@ -55,7 +55,7 @@ impl Arguments {
             true => Err(destination.refusal("an input")),
             false => Ok(()),
         };
-        let mut scripts = self.query.file.iter().chain(&self.query.schema);
+        let mut scripts = self.query.file.iter().chain(&self.query.plan.schema);
         check(scripts.any(|path| Destination::Path(path.clone()).collides_with(&destination)))?;
         let existing = destination.existing_file();
         let spare = |input: &Input| check(existing.as_ref().is_some_and(|it| input.is_file(it)));

@@ -8,9 +8,11 @@ use std::time::Instant;
 
 use super::arguments::{RunArguments, Style};
 use super::destination::{Destination, Replacement, Stream, print_queued};
+use super::progress::Progress;
 use super::rejects::{Rejects, RejectsFile};
+use super::screen::Above;
 use super::signals::Interrupts;
-use super::table::Table;
+use super::table::{Manner, Table};
 use super::{machine, message};
 use crate::{Consumers, KeptFile, OutputFormat, Query, Report, RunError, Sink};
 
@@ -69,6 +71,12 @@ impl<'a> Execution<'a> {
         })
     }
 
+    /// That which signals raise.
+    #[cfg(feature = "shell")]
+    pub fn stopper(&self) -> crate::Stopper {
+        self.interrupts.stopper.clone()
+    }
+
     /// Refuses to write over `path`.
     pub fn spare(&mut self, path: Option<&Path>) {
         (self.spared).extend(path.map(|path| Destination::Path(path.into())));
@@ -94,8 +102,13 @@ impl<'a> Execution<'a> {
         let mut rejects = Rejects::new(kept, arguments.strict, stopper.clone());
         let consumers = Consumers::new(sinks).stopper(stopper.clone());
         let is_finite = query.input_bytes().is_some() && !arguments.follow;
+        let live = unfinished.tables.iter().find(|table| table.is_live());
+        let consumers =
+            (live.iter()).fold(consumers, |it, live| live.watch(&query.outputs()[0], it));
+        let progress = Progress::start(&mut query, arguments, live.is_some());
         self.interrupts.start_run();
         let report = query.run(consumers.on_reject(|reject| rejects.add(reject)));
+        drop(progress);
 
         let shown =
             (unfinished.tables.into_iter()).try_for_each(|table| table.finish(report.is_ok()));
@@ -202,12 +215,16 @@ impl<'a> Execution<'a> {
             sinks.push(match style {
                 Style::Encoded(format) => {
                     let Stream { file, name } = stream;
-                    let sink = Sink::writer(file, format);
+                    let sink = match is_terminal {
+                        true => Sink::writer(Above(file), format),
+                        false => Sink::writer(file, format),
+                    };
                     sink.named(name).for_terminal(is_terminal)
                 }
                 Style::Table => {
                     let stopper = self.interrupts.stopper.clone();
-                    let table = Table::new(output.columns(), stream, stopper)?;
+                    let manner = Manner::of(query, index, &stream, self.arguments);
+                    let table = Table::new(output, stream, stopper, manner)?;
                     unfinished.tables.push_mut(table).sink()
                 }
             });

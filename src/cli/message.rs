@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Write};
 
 use weir_runtime::encode::escape_controls;
 
+use super::screen::Screen;
+
 pub fn error(message: impl Display) {
     labelled("error", "1;31", &message);
 }
@@ -28,7 +30,7 @@ fn labelled(label: &str, color: &str, message: &dyn Display) {
 
 /// Writes text that is known to be safe. If that fails, there is nowhere left to say so.
 pub fn write(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = Screen::lock().above(|| io::stderr().write_all(text.as_bytes()));
 }
 
 pub fn wants_color(stream: &impl IsTerminal) -> bool {

@@ -1,9 +1,10 @@
 //! The command lines of `weir` and of the binaries that it compiles.
 //!
-//! Only [`query`] and [`diagnostic`] know of SQL. The rest run a query that is already prepared.
+//! Only [`query`], [`diagnostic`] and the shell know of SQL. The rest run a query that is already prepared.
 
 mod allocator;
 mod arguments;
+mod bar;
 mod bench;
 pub mod binary;
 mod compile;
@@ -12,9 +13,13 @@ mod diagnostic;
 mod execute;
 mod machine;
 mod message;
+mod progress;
 mod query;
 mod reference;
 mod rejects;
+mod screen;
+#[cfg(feature = "shell")]
+mod shell;
 mod signals;
 mod table;
 
@@ -34,6 +39,8 @@ const EXAMPLES: &str = r#"Examples:
   tail -f app.jsonl | weir "SELECT ts, msg FROM logs WHERE ms > 500"
   weir -f report.sql orders=march.csv -o report.csv
   weir "DESCRIBE 'app.jsonl'"
+  weir --follow "SELECT path, COUNT(*) n FROM web GROUP BY path ORDER BY n DESC LIMIT 10" access.log
+  weir shell web=access.log
   weir compile -f errors.sql sample.jsonl -o errors && ./errors today.jsonl
   weir bench -f errors.sql app.jsonl"#;
 
@@ -73,6 +80,9 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run statements at a prompt, on files or on a server
+    #[cfg(feature = "shell")]
+    Shell(shell::Arguments),
     /// Write a program that runs one query, and needs no weir
     Compile(compile::Arguments),
     /// Measure a query on its files, with one thread and with more
@@ -88,6 +98,8 @@ pub fn main() -> ExitCode {
     let line = CommandLine::parse();
     let status = match &line.command {
         None => line.run_query(),
+        #[cfg(feature = "shell")]
+        Some(Command::Shell(arguments)) => arguments.run(),
         Some(Command::Compile(arguments)) => arguments.run(),
         Some(Command::Bench(arguments)) => arguments.run(),
         Some(Command::Completions { shell }) => {
@@ -104,7 +116,7 @@ impl CommandLine {
         query.with_builder(&run.read, run.options(), |builder| {
             let mut execution = Execution::begin(run)?;
             execution.spare(query.file.as_deref());
-            execution.spare(query.schema.as_deref());
+            execution.spare(query.plan.schema.as_deref());
             let targets = (run.output.iter()).filter_map(|it| Some(it.split_once('=')?.0));
             let builder = targets.fold(builder, crate::Builder::target);
             Ok(execution.run(builder.prepare()?)?)

@@ -25,6 +25,12 @@ pub struct QueryArguments {
     #[arg(short, long)]
     pub file: Option<PathBuf>,
 
+    #[command(flatten)]
+    pub plan: PlanArguments,
+}
+
+#[derive(Args, Clone)]
+pub struct PlanArguments {
     /// The column or expression that is event time
     #[arg(long, value_name = "EXPR", help_heading = "Time")]
     time: Option<String>,
@@ -46,6 +52,21 @@ enum Emit {
     Changes,
 }
 
+impl PlanArguments {
+    pub fn apply(&self, builder: Builder) -> Result<Builder, RunError> {
+        let mut builder = self.time.iter().fold(builder, Builder::time);
+        if let Some(path) = &self.schema {
+            let dump = fs::read(path).map_err(RunError::io(path.display()))?;
+            builder = builder.schema(String::from_utf8_lossy(&dump));
+        }
+        Ok(match self.emit {
+            Some(Emit::Final) => builder.emit(EmitMode::Final),
+            Some(Emit::Changes) => builder.emit(EmitMode::Changes),
+            None => builder,
+        })
+    }
+}
+
 impl QueryArguments {
     /// Gives `work` the query to build. If the SQL proves wrong, this shows where.
     pub fn with_builder(
@@ -62,16 +83,7 @@ impl QueryArguments {
             )),
             false => standard_input(source),
         });
-        let mut builder = self.time.iter().fold(builder, Builder::time);
-        if let Some(path) = &self.schema {
-            let dump = fs::read(path).map_err(RunError::io(path.display()))?;
-            builder = builder.schema(String::from_utf8_lossy(&dump));
-        }
-        let builder = match self.emit {
-            Some(Emit::Final) => builder.emit(EmitMode::Final),
-            Some(Emit::Changes) => builder.emit(EmitMode::Changes),
-            None => builder,
-        };
+        let builder = self.plan.apply(builder)?;
         // After `-f`, what looks like the query is the first input.
         let first = self.query.iter().filter(|_| self.file.is_some());
         match work(read.apply(builder, options, first.chain(&self.inputs))?) {

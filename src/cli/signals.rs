@@ -10,6 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
+use super::screen::Screen;
 use crate::Stopper;
 
 /// `timeout` and its like signal a process and then its group, which counts as once.
@@ -81,6 +82,7 @@ impl Interrupts {
         for path in &state.temporary_files {
             let _ = std::fs::remove_file(path);
         }
+        Screen::abandon();
         let _ = emulate_default_handler(signal);
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Inputs {
     pub allow_files: bool,
     /// Whether a source may be left with none, for the host to push to.
     pub allow_pushes: bool,
+    /// Whether an input may be left unread.
+    pub allow_unread: bool,
     /// By the name of the source, in lower case. Each is bound as an input too.
     pub samples: Vec<(String, Arc<[u8]>)>,
     named: Vec<Binding>,
@@ -45,6 +47,11 @@ impl Inputs {
     #[cfg(feature = "cli")]
     pub fn is_bound(&self, name: &str) -> bool {
         self.position(name).is_some()
+    }
+
+    #[cfg(feature = "shell")]
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.named.iter().map(|binding| binding.name.as_str())
     }
 
     fn position(&self, name: &str) -> Option<usize> {
@@ -110,6 +117,9 @@ impl Inputs {
 
     /// An input that nothing reads would be left out of the answer in silence.
     pub fn check_all_claimed(&self) -> Result<()> {
+        if self.allow_unread {
+            return Ok(());
+        }
         if let Some(Binding { name, .. }) = self.named.iter().find(|it| it.claim.is_none()) {
             return Err(Error::Usage(format!(
                 "an input is bound to `{name}`, but the query reads no source of that name"

@@ -6,10 +6,13 @@ mod options;
 mod output;
 mod sink;
 mod state;
+#[cfg(feature = "cli")]
+mod watch;
 
 use std::fs::Metadata;
 use std::time::Duration;
 
+use weir_ir::Behavior;
 use weir_ir::program::Program;
 use weir_runtime::checkpoint::{Identity, State};
 use weir_runtime::engine::{self, Settings, Summary};
@@ -17,12 +20,15 @@ use weir_runtime::kernel::Compiler;
 use weir_runtime::source::{Input, Selection};
 use weir_runtime::{Error, Result};
 
+use answer::Answer;
 pub(crate) use answer::Fact;
 pub(crate) use inputs::Inputs;
 pub use options::Options;
 pub use output::{Change, Column, Output, Row};
 pub use sink::{Consumers, Sink};
 pub(crate) use state::Memory;
+#[cfg(feature = "cli")]
+pub(crate) use watch::Preview;
 
 /// A query that is bound to its inputs, and ready to run once.
 pub struct Query {
@@ -37,10 +43,10 @@ pub struct Query {
 
 pub(crate) enum Work {
     Program(Box<dyn Code>, Box<Settings>),
-    /// The answer is known already, as that of `DESCRIBE` is.
-    Rows(Vec<Vec<Fact>>),
+    /// The answer is known already, as that of `DESCRIBE` is, or comes from elsewhere.
+    Rows(Answer),
     /// The same, but each row is a line of a text.
-    Lines(Vec<Vec<Fact>>),
+    Lines(Answer),
 }
 
 /// A program with its machine code, wherever that comes from.
@@ -95,13 +101,25 @@ impl Query {
     }
 
     pub(crate) fn of_rows(columns: &[(&str, weir_ir::Type)], rows: Vec<Vec<Fact>>) -> Self {
-        Self::new(vec![Output::of_columns(columns)], Work::Rows(rows))
+        Self::of_relay(columns, Behavior::default(), std::iter::once(Ok(rows)))
+    }
+
+    /// Each row has the cells that `behavior` speaks of.
+    pub(crate) fn of_relay(
+        columns: &[(&str, weir_ir::Type)],
+        behavior: Behavior,
+        rows: impl Iterator<Item = Result<Vec<Vec<Fact>>>> + Send + 'static,
+    ) -> Self {
+        let mut output = Output::of_columns(columns);
+        output.behavior = behavior;
+        Self::new(vec![output], Work::Rows(Box::new(rows)))
     }
 
     pub(crate) fn of_text(name: &str, text: &str) -> Self {
         let lines = text.lines().map(|line| vec![Fact::Text(line.into())]);
         let output = Output::of_columns(&[(name, weir_ir::Type::Varchar)]);
-        Self::new(vec![output], Work::Lines(lines.collect()))
+        let answer = std::iter::once(Ok(lines.collect()));
+        Self::new(vec![output], Work::Lines(Box::new(answer)))
     }
 
     fn new(outputs: Vec<Output>, work: Work) -> Self {
@@ -195,8 +213,8 @@ impl Query {
                 Ok(Report::new(summary, code.compile_time()))
             }
             Work::Rows(rows) | Work::Lines(rows) => {
-                for sink in consumers.sinks {
-                    answer::deliver(&rows, sink)?;
+                if let Some(sink) = consumers.sinks.into_iter().next() {
+                    answer::deliver(rows, sink)?;
                 }
                 Ok(Report::default())
             }

@@ -111,6 +111,7 @@ impl<'a> Sink<'a> {
 pub struct Consumers<'a> {
     sinks: Vec<Sink<'a>>,
     on_reject: Box<dyn FnMut(&Reject) + Send + 'a>,
+    pub(super) on_preview: Option<engine::PreviewCallback<'a>>,
     stopper: Option<Stopper>,
 }
 
@@ -120,6 +121,7 @@ impl<'a> Consumers<'a> {
         Self {
             sinks: sinks.into_iter().collect(),
             on_reject: Box::new(|_| {}),
+            on_preview: None,
             stopper: None,
         }
     }
@@ -147,6 +149,7 @@ impl<'a> Consumers<'a> {
         Ok(engine::Consumers {
             sinks: sinks.collect(),
             on_reject: self.on_reject,
+            on_preview: self.on_preview,
             stopper: self.stopper,
         })
     }

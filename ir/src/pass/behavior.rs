@@ -134,9 +134,18 @@ fn rank(key: &SortKey, node: &Node, cells: &[ColumnId]) -> Option<Ranking> {
 /// The aggregate that the rows are ranked by; else a count; else the first that is an amount.
 fn measure_of(node: &Node, cells: &[ColumnId], order: &[Ranking]) -> Option<usize> {
     let calls = spine(node).find_map(|node| match &node.operation {
+        // One row has no other to be measured against.
+        Operation::Aggregate {
+            keys, window: None, ..
+        }
+        | Operation::Change(Change::Aggregate { keys, .. })
+            if keys.is_empty() =>
+        {
+            Some(&[][..])
+        }
         Operation::Aggregate { aggregates, .. }
         | Operation::Sessions(Sessions { aggregates, .. })
-        | Operation::Change(Change::Aggregate { aggregates, .. }) => Some(aggregates),
+        | Operation::Change(Change::Aggregate { aggregates, .. }) => Some(&aggregates[..]),
         _ => None,
     })?;
     let columns = |is_wanted: fn(&AggregateCall) -> bool| -> HashSet<_> {

@@ -74,6 +74,27 @@ impl<'a> Code<'a> {
         Ok(code)
     }
 
+    /// The same code, for a second run that shares this one's constants and loaded lookups.
+    pub fn copy<'c>(&self, compiler: &'c dyn Compiler) -> Code<'c>
+    where
+        'a: 'c,
+    {
+        let mut environment = Environment::clone(&self.environment);
+        let lookups = environment.lookups.iter_mut();
+        (lookups.filter(|it| it.get().is_none())).for_each(|it| *it = Arc::default());
+        Code {
+            program: self.program,
+            compiler,
+            settings: self.settings,
+            environment: Arc::new(environment),
+            stopper: None,
+            kernels: self.kernels.iter().map(|_| Mutex::default()).collect(),
+            speculators: Mutex::default(),
+            newest: self.newest.iter().map(|_| Mutex::default()).collect(),
+            unseen: Mutex::default(),
+        }
+    }
+
     fn compute_constants(&self, pipeline: PipelineId) -> Result<Batch> {
         let value = |name: &String| match self.settings.parameters.get(name) {
             Some(text) => Ok(number::infer(text, b'.', false)),

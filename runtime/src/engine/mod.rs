@@ -17,6 +17,7 @@ mod feed;
 mod keeping;
 mod pace;
 mod pool;
+mod preview;
 mod rejections;
 mod reload;
 mod repertoire;
@@ -39,6 +40,7 @@ use std::num::NonZeroUsize;
 pub use array::Array;
 pub(crate) use pace::Newest;
 pub use pool::run;
+pub use preview::{Preview, PreviewCallback};
 pub(crate) use saving::SavedRun;
 pub use session::{Origin, Session};
 pub use stop::Stopper;
@@ -127,6 +129,8 @@ pub struct Consumers<'a> {
     pub sinks: Vec<Sink<'a>>,
     /// Called with each reject, in order.
     pub on_reject: Box<dyn FnMut(&Reject) + Send + 'a>,
+    /// Only [`run`] gives previews.
+    pub on_preview: Option<PreviewCallback<'a>>,
     pub stopper: Option<Stopper>,
 }
 

@@ -14,6 +14,7 @@ use weir_ir::program::Program;
 use super::code::Code;
 use super::feed::{Claim, Feed};
 use super::keeping::{Keeping, Snapshot};
+use super::preview::Previewer;
 use super::reload::LookupFiles;
 use super::run::Run;
 use super::supply::{Circumstances, Work};
@@ -34,7 +35,7 @@ pub unsafe fn run(
     compiler: &dyn Compiler,
     inputs: Vec<Vec<Input>>,
     settings: &Settings,
-    consumers: Consumers<'_>,
+    mut consumers: Consumers<'_>,
     state: Option<State>,
 ) -> Result<Summary> {
     consumers.check(program, inputs.len())?;
@@ -61,6 +62,7 @@ pub unsafe fn run(
     )?;
     let lookups = (settings.follows).then(|| LookupFiles::new(program, &inputs));
     let mut feed = Feed::new(&code, inputs, last)?;
+    let previewer = (consumers.on_preview.take()).map(|it| Previewer::new(it, program, compiler));
     let mut run = Run::new(code, consumers, threads)?;
     let keeping = state.map(|state| Keeping::resume(state, &mut run, &mut feed));
     let slots = if threads == 1 { 1 } else { 2 * threads };
@@ -68,6 +70,7 @@ pub unsafe fn run(
         ring: Ring::new(slots, settings.block_bytes.get())?,
         keeping: keeping.transpose()?,
         lookups: lookups.flatten().map(Mutex::new),
+        previewer,
         feed: Mutex::new(feed),
         run,
         threads,
@@ -117,6 +120,7 @@ struct Pool<'a> {
     threads: usize,
     keeping: Option<Keeping>,
     lookups: Option<Mutex<LookupFiles>>,
+    previewer: Option<Previewer<'a>>,
     /// One worker stores it while the others go on.
     snapshot: Mutex<Option<Snapshot>>,
     /// Why the workers are to leave a run that is not over.
@@ -132,6 +136,7 @@ struct Pool<'a> {
 enum Rest {
     Checkpoint,
     Reload,
+    Preview,
     /// The last checkpoint. Then totals are given as they stand, and all else waits for the next run.
     Pause,
 }
@@ -160,6 +165,7 @@ impl Pool<'_> {
                     feed.reopen(&run.code, source, inputs)?;
                 }
             }
+            Rest::Preview => (self.previewer.iter_mut()).for_each(|it| it.show(run, feed)),
             Rest::Pause => {
                 run.commit.check_usable()?;
                 if let Some(keeping) = self.keeping.take() {
@@ -185,11 +191,17 @@ impl Pool<'_> {
         if lookups.as_mut().is_some_and(|it| it.have_changed()) && !self.run.code.is_stopped() {
             return Ok(Rest::Reload);
         }
-        Err((patience.into_iter().chain(lookups.map(|it| it.patience()))).min())
+        let preview = self.previewer.as_ref().and_then(Previewer::patience);
+        if preview == Some(Duration::ZERO) && !self.run.code.is_stopped() {
+            return Ok(Rest::Preview);
+        }
+        let waits = [patience, preview, lookups.map(|it| it.patience())];
+        Err(waits.into_iter().flatten().min())
     }
 
     fn note_news(&self) {
         self.keeping.iter().for_each(Keeping::note_news);
+        self.previewer.iter().for_each(Previewer::note_news);
     }
 
     fn work(&self, index: usize) -> Result<()> {
@@ -252,6 +264,7 @@ impl Pool<'_> {
                 Claim::Work(work) => {
                     feed.next_step += 1;
                     work.block.iter().for_each(|_| self.note_news());
+                    self.previewer.iter().for_each(Previewer::note_time);
                     return Ok(Some((step, work, slot)));
                 }
                 Claim::Paused if circumstances.is_settled => {
@@ -275,7 +288,8 @@ impl Pool<'_> {
     ) -> Result<()> {
         let Some(_watch) = self.watch.try_lock() else {
             // Another worker is watching, and what this one knows will be stale when it is done.
-            drop(self.watch.lock());
+            // But it may not know of a rest that this one's step has made due.
+            drop(timeout.map_or_else(|| Some(self.watch.lock()), |it| self.watch.try_lock_for(it)));
             return Ok(());
         };
         let stoppers = self.run.code.stopper.iter().chain([&self.over]);

@@ -4,6 +4,10 @@ use std::io::{self, PipeReader, PipeWriter, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use rustix::event::{PollFd, PollFlags};
+
+use crate::source::wait_readable;
+
 /// Stopping acts as the end of input: windows close, and results are given.
 #[derive(Clone, Debug)]
 pub struct Stopper(Arc<Signal>);
@@ -35,6 +39,12 @@ impl Stopper {
 
     pub fn is_stopped(&self) -> bool {
         self.0.raised.load(Relaxed)
+    }
+
+    /// Returns once it has been stopped.
+    pub fn wait(&self) {
+        let mut watched = [PollFd::new(&self.0.reader, PollFlags::IN)];
+        while !self.is_stopped() && wait_readable(&mut watched, None).is_ok() {}
     }
 
     pub(super) fn descriptor(&self) -> &PipeReader {

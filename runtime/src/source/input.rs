@@ -11,6 +11,7 @@ use std::sync::Arc;
 use weir_ir::Source;
 
 use super::adapt::Peeler;
+use super::gauge::{Gauge, Gauged};
 use super::listing;
 use super::shared_ring::{self, RingReader};
 use super::stream::{HEAD_BYTES, Head, Stream};
@@ -25,6 +26,8 @@ pub struct Input {
     pub(super) pattern: Option<Arc<str>>,
     /// Any compression, encoding and wrapper has been taken off, which makes it a stream.
     pub(super) is_peeled: bool,
+    /// Where the sizes of its blocks are to be added.
+    pub(super) gauge: Option<Gauge>,
 }
 
 pub(super) enum Origin {
@@ -53,6 +56,7 @@ impl Input {
             modified,
             pattern: None,
             is_peeled: false,
+            gauge: None,
         }
     }
 
@@ -154,6 +158,11 @@ impl Input {
         own.is_ok_and(|own| (own.dev(), own.ino()) == (metadata.dev(), metadata.ino()))
     }
 
+    #[doc(hidden)]
+    pub fn count_into(&mut self, gauge: Gauge) {
+        self.gauge = Some(gauge);
+    }
+
     /// A second reading of the same bytes, unless it is a stream.
     pub fn again(&self) -> Option<Self> {
         let Origin::File { handle, start, end } = &self.origin else {
@@ -168,6 +177,7 @@ impl Input {
             name: self.name.clone(),
             origin,
             pattern: self.pattern.clone(),
+            gauge: None,
             ..*self
         })
     }
@@ -203,7 +213,12 @@ impl Input {
             return Ok(Some(head));
         }
         let nothing = Origin::Stream(Stream::new(Box::new(io::empty()), None));
-        let raw = std::mem::replace(&mut self.origin, nothing).into_stream();
+        // The blocks of a file in layers tell nothing of its size on disk.
+        let gauge = (self.gauge).take_if(|_| matches!(self.origin, Origin::File { .. }));
+        let mut raw = std::mem::replace(&mut self.origin, nothing).into_stream();
+        if let Some(gauge) = gauge {
+            raw = raw.map(|raw| Stream::new(Box::new(Gauged(raw, gauge)), None));
+        }
         let peeled = raw.and_then(|raw| raw.peeled(peeler));
         self.origin = Origin::Stream(peeled.map_err(Error::io(&self.name))?);
         self.is_peeled = true;

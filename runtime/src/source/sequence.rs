@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use weir_ir::Source;
 
 use super::open::Open;
-use super::{Block, Blocks, FileInfo, Input, Next, Slot, Wait, rotation};
+use super::{Block, Blocks, FileInfo, Gauge, Input, Next, Slot, Wait, rotation};
 use crate::Result;
 
 /// While one compressed file is read, so many of those after it are inflated too.
@@ -15,6 +15,8 @@ pub(super) struct Sequence {
     source: Source,
     waiting: VecDeque<Input>,
     current: Option<Open>,
+    /// That of the current input.
+    gauge: Option<Gauge>,
 }
 
 impl Sequence {
@@ -25,6 +27,7 @@ impl Sequence {
             source: source.clone(),
             waiting: inputs.into(),
             current: None,
+            gauge: None,
         }
     }
 
@@ -40,6 +43,7 @@ impl Sequence {
             }
         }
         let info = FileInfo::detect(&input, &head, &self.source)?;
+        self.gauge = input.gauge;
         Open::new(input.origin, info).map(Some)
     }
 }
@@ -54,6 +58,7 @@ impl Blocks for Sequence {
         };
         Ok(match (open.next(slot)?, open.patience()) {
             (Next::Block(block), _) => {
+                self.gauge.iter().for_each(|it| it.add(block.size()));
                 self.current.take_if(|_| block.ends_file());
                 Next::Block(block)
             }
@@ -75,6 +80,7 @@ impl Blocks for Sequence {
             source: self.source.clone(),
             waiting: waiting.collect::<Option<_>>()?,
             current: None,
+            gauge: None,
         }))
     }
 }

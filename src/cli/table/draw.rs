@@ -2,86 +2,21 @@
 
 use std::iter::{repeat_n, zip};
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-use weir_runtime::encode::escape_controls;
-
-use crate::Value;
+use super::line::{Cell, Line, Sort, Standing};
+use crate::cli::bar::{bar, round_scale};
 
 const GAP: &str = "  ";
 /// Text is not cut shorter than this.
 const NARROWEST_TEXT: usize = 16;
 /// One long value does not make every other row longer than this.
 const WIDEST_PADDING: usize = 200;
+const NARROWEST_BAR: usize = 10;
+const WIDEST_BAR: usize = 30;
 const BOLD: &str = "1";
 const FAINT: &str = "2";
-
-#[derive(Clone, Copy, PartialEq)]
-enum Sort {
-    Null,
-    Number,
-    /// Any other value that would mislead if it were cut, such as a time.
-    Whole,
-    Text,
-}
-
-struct Cell {
-    text: String,
-    width: usize,
-    sort: Sort,
-}
-
-impl Cell {
-    fn new(value: Value<'_>) -> Self {
-        let sort = match value {
-            Value::Null => return Self::of("∅", Sort::Null),
-            Value::Text(_) | Value::Json(_) => Sort::Text,
-            _ if value.to_f64().is_some() => Sort::Number,
-            _ => Sort::Whole,
-        };
-        Self::of(&value.to_string(), sort)
-    }
-
-    fn of(text: &str, sort: Sort) -> Self {
-        let text = escape_controls(text).into_owned();
-        let width = text.width();
-        Self { text, width, sort }
-    }
-
-    /// The start of the text, within `width`.
-    fn cut(&self, width: usize) -> Self {
-        let mut used = 0;
-        let fits = |character: &char| {
-            used += character.width().unwrap_or(0);
-            used < width
-        };
-        let start: String = self.text.chars().take_while(fits).collect();
-        Self::of(&(start + "…"), self.sort)
-    }
-}
-
-/// One row, spelt out.
-pub struct Line {
-    cells: Vec<Cell>,
-    late_keys: Vec<String>,
-}
-
-impl Line {
-    pub fn new<'a>(
-        values: impl Iterator<Item = Value<'a>>,
-        late_keys: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        Self {
-            cells: values.map(Cell::new).collect(),
-            late_keys: late_keys.map(|it| escape_controls(it).into()).collect(),
-        }
-    }
-
-    /// About how many bytes it takes.
-    pub fn size(&self) -> usize {
-        let cells = (self.cells.iter()).map(|cell| size_of::<Cell>() + cell.text.len());
-        cells.chain(self.late_keys.iter().map(String::len)).sum()
-    }
-}
+const CYAN: &str = "36";
+/// The lines that a header takes at most, with the blank one before it.
+pub const HEADER_LINES: usize = 3;
 
 struct Column {
     name: Cell,
@@ -99,26 +34,52 @@ impl Column {
             Sort::Text => cell.width.min(NARROWEST_TEXT),
             _ => cell.width,
         });
-        self.has_numbers |= cell.sort == Sort::Number;
+        self.has_numbers |= matches!(cell.sort, Sort::Number(_));
         self.has_others |= matches!(cell.sort, Sort::Whole | Sort::Text);
     }
+}
+
+/// All that a header says of the rows under it.
+#[derive(PartialEq)]
+struct Layout {
+    widths: Vec<usize>,
+    bars: Option<Bars>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Bars {
+    column: usize,
+    width: usize,
+    /// The value that fills the width.
+    scale: f64,
+}
+
+/// Rows that will be drawn over.
+pub struct Sketch {
+    pub lines: Vec<String>,
+    /// How many columns, at the right, were left out.
+    pub hidden_columns: usize,
 }
 
 /// A table that is drawn some rows at a time.
 pub struct Drawing {
     columns: Vec<Column>,
+    /// The column that gets bars, for as long as none of its values is negative.
+    measure: Option<usize>,
+    /// Its greatest value in the rows that were drawn.
+    greatest: f64,
     /// That of the terminal. Without one, nothing is cut.
     width: Option<usize>,
     has_color: bool,
-    /// The widths under the last header that was drawn.
-    widths: Option<Vec<usize>>,
+    /// That of the last header that was drawn.
+    layout: Option<Layout>,
     rows: u64,
 }
 
 impl Drawing {
     pub fn new<'a>(
         names: impl Iterator<Item = &'a str>,
-        width: Option<usize>,
+        measure: Option<usize>,
         has_color: bool,
     ) -> Self {
         let column = |name| {
@@ -133,77 +94,177 @@ impl Drawing {
         };
         Self {
             columns: names.map(column).collect(),
-            width,
+            measure,
+            greatest: 0.0,
+            width: None,
             has_color,
-            widths: None,
+            layout: None,
             rows: 0,
         }
     }
 
+    pub fn resize(&mut self, width: Option<usize>) {
+        self.width = width;
+    }
+
+    /// Makes room for rows that are still to be drawn.
+    pub fn expect<'a>(&mut self, lines: impl IntoIterator<Item = &'a Line>) {
+        self.greatest = self.measure(lines);
+    }
+
     /// The text of the next rows. If they need other widths, the header comes again.
     pub fn draw(&mut self, lines: &[Line]) -> String {
-        for line in lines {
-            zip(&mut self.columns, &line.cells).for_each(|(column, cell)| column.measure(cell));
-        }
+        self.expect(lines);
         let mut out = String::new();
-        let widths = self.fit();
-        if let Some(widths) = &widths
-            && self.widths.as_ref() != Some(widths)
-        {
-            self.header(widths, &mut out);
+        let layout = self.fit(self.columns.len(), self.greatest);
+        if let Some(layout) = &layout {
+            self.header(layout, &mut out);
         }
         for line in lines {
             self.rows += 1;
-            match &widths {
-                Some(widths) => self.across(&line.cells, widths, None, &mut out),
-                None => self.down(&line.cells, &mut out),
+            match &layout {
+                Some(layout) => self.across(line, layout, false, &mut out),
+                None => self.down(line, &mut out),
             }
             for object in &line.late_keys {
                 self.styled(&format!("{GAP}+ {object}"), Some(FAINT), &mut out);
                 out.push('\n');
             }
         }
-        self.widths = widths;
+        self.layout = layout;
         out
     }
 
-    /// Narrows the widest columns until all fit, if they can.
-    fn fit(&self) -> Option<Vec<usize>> {
+    /// The next rows as they stand now, a line to each, in as many columns as fit.
+    pub fn sketch<'a>(&mut self, lines: impl Iterator<Item = &'a Line> + Clone) -> Sketch {
+        let (greatest, all) = (self.measure(lines.clone()), self.columns.len());
+        let layout = (0..=all).rev().find_map(|count| self.fit(count, greatest));
+        let mut out = String::new();
+        if let Some(layout) = &layout {
+            self.header(layout, &mut out);
+            lines.for_each(|line| self.across(line, layout, true, &mut out));
+        }
+        Sketch {
+            lines: out.lines().map(str::to_owned).collect(),
+            hidden_columns: all - layout.map_or(0, |it| it.widths.len()),
+        }
+    }
+
+    /// A faint line, within the width.
+    pub fn caption(&self, text: &str) -> String {
+        let (cell, mut out) = (Cell::of(text, Sort::Text), String::new());
+        let width = self.width.filter(|&width| cell.width > width);
+        let cell = width.map(|width| cell.cut(width)).unwrap_or(cell);
+        self.styled(&cell.text, Some(FAINT), &mut out);
+        out
+    }
+
+    /// Widens the columns for `lines`, and gives the greatest value that a bar must show.
+    fn measure<'a>(&mut self, lines: impl IntoIterator<Item = &'a Line>) -> f64 {
+        let mut greatest = self.greatest;
+        for line in lines {
+            zip(&mut self.columns, &line.cells).for_each(|(column, cell)| column.measure(cell));
+            match self.measure.and_then(|column| line.number(column)) {
+                Some(number) if (0.0..f64::INFINITY).contains(&number) => {
+                    greatest = greatest.max(number);
+                }
+                Some(_) => self.measure = None,
+                None => {}
+            }
+        }
+        greatest
+    }
+
+    /// Narrows the widest of the first `count` columns until all fit, if they can. Bars get only
+    /// what is left over.
+    fn fit(&self, count: usize, greatest: f64) -> Option<Layout> {
         let within = |most: usize| {
-            let columns = self.columns.iter();
+            let columns = self.columns[..count].iter();
             columns.map(move |column| column.wanted.min(most).max(column.needed))
         };
         let Some(width) = self.width else {
-            return Some(within(WIDEST_PADDING).collect());
+            let widths = within(WIDEST_PADDING).collect();
+            return Some(Layout { widths, bars: None });
         };
-        let room = width.checked_sub(GAP.len() * self.columns.len().saturating_sub(1))?;
+        let room = width.checked_sub(GAP.len() * count.saturating_sub(1))?;
         let most = (0..=room).rfind(|&most| within(most).sum::<usize>() <= room)?;
-        Some(within(most).collect())
+        let spare = (room - within(most).sum::<usize>()).saturating_sub(GAP.len());
+        let has_bars = |&column: &usize| column < count && spare >= NARROWEST_BAR && greatest > 0.0;
+        Some(Layout {
+            widths: within(most).collect(),
+            bars: self.measure.filter(has_bars).map(|column| Bars {
+                column,
+                width: spare.min(WIDEST_BAR),
+                scale: round_scale(greatest),
+            }),
+        })
     }
 
-    fn header(&self, widths: &[usize], out: &mut String) {
-        if widths.is_empty() {
+    /// Writes nothing if the last header still holds.
+    fn header(&self, layout: &Layout, out: &mut String) {
+        if layout.widths.is_empty() || self.layout.as_ref() == Some(layout) {
             return;
         }
         if self.rows > 0 {
             out.push('\n');
         }
         let names = self.columns.iter().map(|column| &column.name);
-        self.across(names, widths, Some(BOLD), out);
-        let rules: Vec<_> = widths.iter().map(|&width| "─".repeat(width)).collect();
+        let owed = self.cells(names, &layout.widths, true, Some(BOLD), out);
+        if let Some(bars) = layout.bars {
+            out.extend(repeat_n(' ', owed));
+            self.styled(&self.axis(bars), Some(FAINT), out);
+        }
+        out.push('\n');
+        let widths = (layout.widths.iter().copied()).chain(layout.bars.map(|it| it.width));
+        let rules: Vec<_> = widths.map(|width| "─".repeat(width)).collect();
         self.styled(&rules.join(GAP), Some(FAINT), out);
         out.push('\n');
     }
 
-    fn across<'a>(
+    /// The name of what the bars show, and at their end the value that reaches it.
+    fn axis(&self, bars: Bars) -> String {
+        let scale = match bars.scale {
+            scale @ 1e-4..1e8 => format!("{scale}"),
+            scale => format!("{scale:.0e}"),
+        };
+        let (name, room) = (&self.columns[bars.column].name, bars.width - scale.len());
+        let cut = (name.width >= room).then(|| name.cut(room - 1));
+        let name = cut.as_ref().unwrap_or(name);
+        let padding = " ".repeat(room.saturating_sub(name.width));
+        format!("{}{padding}{scale}", name.text)
+    }
+
+    fn across(&self, line: &Line, layout: &Layout, must_fit: bool, out: &mut String) {
+        let style = (line.standing == Standing::Open).then_some(FAINT);
+        // A lone column disturbs no other by running on.
+        let may_cut = must_fit || layout.widths.len() > 1;
+        let owed = self.cells(&line.cells, &layout.widths, may_cut, style, out);
+        if line.standing == Standing::Correction {
+            out.extend(repeat_n(' ', owed));
+            self.styled("corrected", Some(FAINT), out);
+        } else if let Some(bars) = layout.bars
+            && let Some(number) = line.number(bars.column).filter(|&it| it > 0.0)
+        {
+            out.extend(repeat_n(' ', owed));
+            self.styled(
+                &bar(number / bars.scale, bars.width),
+                style.or(Some(CYAN)),
+                out,
+            );
+        }
+        out.push('\n');
+    }
+
+    /// Gives the spaces that must come before anything more on the line.
+    fn cells<'a>(
         &self,
         cells: impl IntoIterator<Item = &'a Cell>,
         widths: &[usize],
+        may_cut: bool,
         style: Option<&str>,
         out: &mut String,
-    ) {
-        // A lone column disturbs no other by running on.
-        let may_cut = self.width.is_some() && widths.len() > 1;
+    ) -> usize {
+        let may_cut = may_cut && self.width.is_some();
         let mut owed = 0;
         for ((cell, column), &width) in zip(zip(cells, &self.columns), widths) {
             let cut = (may_cut && cell.width > width).then(|| cell.cut(width));
@@ -215,16 +276,20 @@ impl Drawing {
             self.cell(cell, style, out);
             owed = spare - before + GAP.len();
         }
-        out.push('\n');
+        owed
     }
 
-    fn down(&self, cells: &[Cell], out: &mut String) {
-        self.styled(&format!("── row {} ──", self.rows), Some(FAINT), out);
+    fn down(&self, line: &Line, out: &mut String) {
+        let title = match line.standing {
+            Standing::Correction => "── corrected ──".into(),
+            _ => format!("── row {} ──", self.rows),
+        };
+        self.styled(&title, Some(FAINT), out);
         out.push('\n');
         let names = self.columns.iter().map(|column| &column.name);
         let widest = names.clone().map(|name| name.width).max().unwrap_or(0);
         let widest = widest.min(2 * NARROWEST_TEXT);
-        for (name, cell) in zip(names, cells) {
+        for (name, cell) in zip(names, &line.cells) {
             self.cell(name, Some(BOLD), out);
             out.extend(repeat_n(' ', widest.saturating_sub(name.width) + GAP.len()));
             self.cell(cell, None, out);
@@ -248,11 +313,12 @@ impl Drawing {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Value::{Integer, Null, Text};
+    use crate::Value::{self, Integer, Null, Text};
 
     fn check(width: Option<usize>, batches: &[&[[Value<'_>; 2]]], expected: &[&str]) {
-        let mut drawing = Drawing::new(["msg", "n"].into_iter(), width, false);
-        let line = |row: &[Value<'_>; 2]| Line::new(row.iter().copied(), std::iter::empty());
+        let mut drawing = Drawing::new(["msg", "n"].into_iter(), None, false);
+        drawing.resize(width);
+        let line = |row: &[Value<'_>; 2]| Line::new(row.iter().copied());
         let draw = |rows: &&[[Value<'_>; 2]]| drawing.draw(&Vec::from_iter(rows.iter().map(line)));
         let text: String = batches.iter().map(draw).collect();
         assert_eq!(Vec::from_iter(text.lines()), expected);

@@ -1,118 +1,126 @@
 //! Results for people to read.
 //!
 //! Columns can be sized only for the rows that have come, so rows are held, but never many and
-//! never for long. [`draw`] lays them out.
+//! never for long. [`draw`] lays them out. While its input lasts, a result that moves is kept at
+//! the foot of the screen: by its [`changes`], or else from [`previews`].
 
+mod changes;
 mod draw;
+mod line;
+mod previews;
+mod printer;
 
-use std::io::{self, Write};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::arguments::RunArguments;
 use super::destination::Stream;
-use super::message;
-use crate::{Column, Row, RunError, Sink, Stopper};
-use draw::{Drawing, Line};
+use super::screen;
+use crate::run::Preview;
+use crate::{Consumers, Output, Query, RunError, Sink, Stopper};
+use printer::Printer;
 
-const MOST_HELD_ROWS: usize = 5_000;
-const MOST_HELD_BYTES: usize = 4 << 20;
+/// Rows are printed within this, and a live table is redrawn no more often.
 const LONGEST_HOLD: Duration = Duration::from_millis(100);
+/// A pipe that ends within this prints just what a file does.
+const GRACE: Duration = Duration::from_millis(400);
+/// A live table rests at least this many times as long as it took to draw.
+const REST: u32 = 10;
 
-pub struct Table {
-    printer: Arc<Mutex<Printer>>,
-    /// Told when a first row is held. The timer ends once every sender has gone.
-    timer: SyncSender<()>,
+/// How much a table makes of a terminal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// Only rows, each printed once.
+    Plain,
+    /// With bars.
+    Still,
+    /// Also redrawn in place, unless the input soon ends.
+    Piped,
+    /// Also redrawn in place.
+    Followed,
 }
 
-struct Printer {
-    drawing: Drawing,
-    stream: Stream,
-    held: Vec<Line>,
-    held_bytes: usize,
-    /// Why nothing more is written. The run has been stopped.
-    failure: Option<io::Error>,
-    stopper: Stopper,
+impl Manner {
+    /// That of the table of one of `query`'s outputs, which is written to `stream`.
+    pub fn of(query: &Query, index: usize, stream: &Stream, arguments: &RunArguments) -> Self {
+        // Rows that an earlier run has given would be missing from a live table.
+        let may_redraw = index == 0 && arguments.state.is_none();
+        match query.input_bytes() {
+            _ if arguments.output_format.is_some() || !screen::can_redraw(&stream.file) => {
+                Self::Plain
+            }
+            _ if may_redraw && arguments.follow => Self::Followed,
+            None if may_redraw => Self::Piped,
+            _ => Self::Still,
+        }
+    }
 }
+
+pub struct Table(Arc<Mutex<Printer>>);
 
 impl Table {
-    pub fn new(columns: &[Column], stream: Stream, stopper: Stopper) -> Result<Self, RunError> {
-        let width = terminal_size::terminal_size_of(&stream.file).map(|(it, _)| it.0.into());
-        let names = columns.iter().map(|column| column.name.as_str());
-        let printer = Arc::new(Mutex::new(Printer {
-            drawing: Drawing::new(names, width, message::wants_color(&stream.file)),
-            stream,
-            held: Vec::new(),
-            held_bytes: 0,
-            failure: None,
-            stopper,
-        }));
-        let ((timer, holds), timed) = (mpsc::sync_channel(1), printer.clone());
-        let spawned = thread::Builder::new().spawn(move || print_in_time(&timed, &holds));
+    pub fn new(
+        output: &Output,
+        stream: Stream,
+        stopper: Stopper,
+        manner: Manner,
+    ) -> Result<Self, RunError> {
+        let (timer, nudges) = mpsc::sync_channel(1);
+        let printer = Printer::new(output, stream, stopper, manner, timer)?;
+        let grace = (printer.is_live() && manner == Manner::Piped).then_some(GRACE);
+        let printer = Arc::new(Mutex::new(printer));
+        let timed = printer.clone();
+        let spawned = thread::Builder::new().spawn(move || print_in_time(&timed, &nudges, grace));
         spawned.map_err(RunError::io("starting a thread"))?;
-        Ok(Self { printer, timer })
+        Ok(Self(printer))
     }
 
     pub fn sink(&self) -> Sink<'static> {
-        let (printer, timer) = (self.printer.clone(), self.timer.clone());
-        Sink::rows(move |row| {
-            let mut printer = lock(&printer);
-            if printer.held.is_empty() {
-                let _ = timer.try_send(());
-            }
-            printer.hold(row);
-        })
+        let printer = self.0.clone();
+        Sink::rows(move |row| lock(&printer).add(row))
+    }
+
+    pub fn is_live(&self) -> bool {
+        lock(&self.0).is_live()
+    }
+
+    /// Asks for previews of `first`, if this table shows them.
+    pub fn watch<'a>(&self, first: &Output, consumers: Consumers<'a>) -> Consumers<'a> {
+        let printer = self.0.clone();
+        let show = move |preview: Option<Preview<'_>>| lock(&printer).preview(preview);
+        match lock(&self.0).wants_previews() {
+            true => consumers.on_preview(first.clone(), show),
+            false => consumers,
+        }
     }
 
     /// Prints what is held. A complete result with no rows still shows its header.
     pub fn finish(self, is_complete: bool) -> Result<(), RunError> {
-        let mut printer = lock(&self.printer);
-        if is_complete || !printer.held.is_empty() {
-            printer.print();
-        }
-        match printer.failure.take() {
-            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(RunError::io(&printer.stream.name)(error))
-            }
-            _ => Ok(()),
-        }
+        lock(&self.0).finish(is_complete)
     }
 }
 
-fn print_in_time(printer: &Mutex<Printer>, holds: &Receiver<()>) {
-    for () in holds {
-        thread::sleep(LONGEST_HOLD);
+impl Drop for Table {
+    fn drop(&mut self) {
+        lock(&self.0).close();
+    }
+}
+
+/// Sleeps until it is nudged, and ends once the printer is closed.
+fn print_in_time(printer: &Mutex<Printer>, nudges: &Receiver<()>, grace: Option<Duration>) {
+    let mut pause = grace.unwrap_or(LONGEST_HOLD);
+    for () in nudges {
+        thread::sleep(pause);
         let mut printer = lock(printer);
-        if !printer.held.is_empty() {
-            printer.print();
-        }
+        let began = Instant::now();
+        printer.refresh();
+        let rest = printer.is_live().then(|| began.elapsed() * REST);
+        pause = LONGEST_HOLD.max(rest.unwrap_or_default()).min(REST * GRACE);
     }
 }
 
 fn lock(printer: &Mutex<Printer>) -> MutexGuard<'_, Printer> {
     printer.lock().unwrap_or_else(|it| it.into_inner())
-}
-
-impl Printer {
-    fn hold(&mut self, row: Row<'_>) {
-        let line = Line::new(row.values(), row.late_keys());
-        self.held_bytes += line.size();
-        self.held.push(line);
-        if self.held.len() >= MOST_HELD_ROWS || self.held_bytes >= MOST_HELD_BYTES {
-            self.print();
-        }
-    }
-
-    fn print(&mut self) {
-        let text = self.drawing.draw(&self.held);
-        self.held.clear();
-        self.held_bytes = 0;
-        if self.failure.is_none()
-            && let Err(error) = self.stream.file.write_all(text.as_bytes())
-        {
-            self.failure = Some(error);
-            self.stopper.stop();
-        }
-    }
 }
