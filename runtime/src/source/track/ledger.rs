@@ -99,7 +99,8 @@ impl Log {
 
     /// Whether a file that starts with `head` may have the same content.
     pub fn starts_like(&self, head: &[u8]) -> bool {
-        head.starts_with(&self.head) || self.head.starts_with(head)
+        let shared = head.len().min(self.head.len());
+        shared > 0 && head[..shared] == self.head[..shared]
     }
 
     /// Whether `file` is named as a copy of its own would be: earlier in its rotated set, or with

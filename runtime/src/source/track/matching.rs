@@ -1,6 +1,6 @@
 //! Decides which log each file holds, and keeps the ledger as they are read.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -18,9 +18,6 @@ use crate::{Error, Result};
 /// So many followed files are kept open. The others are opened when they change.
 const MOST_VIEWS: usize = 256;
 
-/// How long a deleted file may go on being written, and an archive that is cut off.
-const GRACE: Duration = Duration::from_secs(5);
-
 pub struct Matcher {
     source: Source,
     pub ledger: Ledger,
@@ -28,6 +25,8 @@ pub struct Matcher {
     views: BTreeMap<Key, Box<View>>,
     /// Logs that have lost their files while a line of theirs may be waiting for its end.
     orphans: Vec<LogId>,
+    /// By set, for those that are not new: its newest file, if that stands for no log yet.
+    unread: HashMap<String, Found>,
 }
 
 /// Where the reading of one file stands.
@@ -46,12 +45,14 @@ impl Matcher {
             follows,
             views: BTreeMap::new(),
             orphans: Vec::new(),
+            unread: HashMap::new(),
         }
     }
 
     pub fn fork(&self) -> Self {
         Self {
             orphans: self.orphans.clone(),
+            unread: self.unread.clone(),
             ..Self::new(&self.source, self.ledger.fork(), self.follows)
         }
     }
@@ -73,13 +74,7 @@ impl Matcher {
                 }
             }
         }
-        let set_of = |file: &Found| rotation::set_of(&file.name);
-        let is_bygone =
-            |file: &&Found| !file.is_wanted && !self.ledger.sets.contains(&set_of(file));
-        for file in listing.iter().filter(is_bygone).collect::<Vec<_>>() {
-            self.ignore(file);
-        }
-        self.ledger.sets.extend(listing.iter().map(set_of));
+        self.meet_sets(listing);
         round.extend(listing.iter().filter(|file| self.is_due(file)).cloned());
 
         let names: HashSet<_> = listing.iter().map(|file| &*file.name).collect();
@@ -92,6 +87,21 @@ impl Matcher {
             .collect();
         self.ledger.prune();
         Ok(round)
+    }
+
+    /// Of a set that is new, only the files that the source names are read.
+    fn meet_sets(&mut self, listing: &[Found]) {
+        let sets = Vec::from_iter(listing.iter().map(|file| rotation::set_of(&file.name)));
+        self.unread.clear();
+        for (file, set) in std::iter::zip(listing, &sets) {
+            let is_known = self.ledger.sets.contains(set);
+            if !is_known && !file.is_wanted && !self.ledger.files.contains_key(&file.key) {
+                self.ignore(file);
+            } else if is_known && file.is_newest && self.ledger.log_of(file.key).is_none() {
+                self.unread.insert(set.clone(), file.clone());
+            }
+        }
+        self.ledger.sets.extend(sets);
     }
 
     /// Forgets the files that have gone, but for those still open, which their writers may be too.
@@ -116,7 +126,7 @@ impl Matcher {
         };
         let is_deleted = handle.metadata().is_ok_and(|it| it.nlink() == 0);
         let file = Found::at(view.open.info.name(), handle)?;
-        let is_spent = |file: &Found| is_deleted && file.age > GRACE && !self.has_changed(file);
+        let is_spent = |file: &Found| is_deleted && !file.is_fresh() && !self.has_changed(file);
         Ok(file.filter(|file| !is_spent(file)))
     }
 
@@ -174,6 +184,7 @@ impl Matcher {
     fn take_up(&mut self, file: &Found, mut view: Box<View>) {
         if let Some(log) = self.ledger.log_of(file.key) {
             log.head.clone_from(&view.head);
+            log.note(view.header().get(log.given as usize..).unwrap_or_default());
             let holds_record = log.has_loose_end && view.open.info.format.holds_last_record();
             view.open.unsettled_since = holds_record.then(std::time::Instant::now);
         }
@@ -212,10 +223,22 @@ impl Matcher {
         if let Some(id) = shorter {
             return Ok(Some(self.adopt(file, id, None)));
         }
+        if self.is_copy_of_unread(file, &view.head) {
+            return Ok(None);
+        }
         let mut log = view.new_log(file);
         log.file = None;
         let id = self.ledger.add(log);
         Ok(Some(self.adopt(file, id, Some(view))))
+    }
+
+    /// Whether a file has been copied from the newest of its set, whose turn is still to come.
+    fn is_copy_of_unread(&self, file: &Found, head: &[u8]) -> bool {
+        let newest = self.unread.get(&rotation::set_of(&file.name));
+        let opening = newest
+            .filter(|it| it.key != file.key)
+            .map(|it| View::open(it, &self.source));
+        matches!(opening, Some(Ok(Opening::View(view))) if view.head.starts_with(head))
     }
 
     /// The logs that a file may hold, the likeliest first.
@@ -223,7 +246,10 @@ impl Matcher {
         let logs = self.ledger.logs.iter();
         let mut logs: Vec<_> = logs
             .filter(|(_, log)| log.starts_like(head))
-            .filter(|(_, log)| log.file.is_none() || log.may_be_copied_to(file))
+            // A copy is no longer than its original.
+            .filter(|(_, log)| {
+                log.file.is_none() || head.len() <= log.head.len() && log.may_be_copied_to(file)
+            })
             .collect();
         logs.sort_by_key(|(id, log)| {
             let likeness = (log.name == file.name, log.may_be_copied_to(file));
@@ -306,8 +332,11 @@ impl Matcher {
             }
             let is_silent = !self.follows || file.is_silent();
             let block = is_silent.then(|| view.open.settle()).flatten();
+            // A record that still waits for silence brings the next run back to this file.
+            if view.open.patience().is_none() {
+                self.note_read(&file);
+            }
             self.views.retain(|key, _| self.follows || *key != file.key);
-            self.note_read(&file);
             return Ok(Begun::Done(block));
         };
         log.note(&slot.block()[..block.size()]);
@@ -316,7 +345,7 @@ impl Matcher {
             return Ok(Begun::Reading(file, Some(block)));
         }
         // An archive that is still being written is read again when there is more of it.
-        if block.fault.is_some() && file.age < GRACE {
+        if block.fault.is_some() && file.is_fresh() {
             (block.fault, block.ending) = (None, Ending::More);
         } else {
             log.has_loose_end = false;

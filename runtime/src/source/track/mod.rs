@@ -11,6 +11,8 @@ mod extent;
 mod ledger;
 mod matching;
 mod selection;
+#[cfg(test)]
+mod tests;
 mod view;
 mod watch;
 

@@ -17,6 +17,9 @@ use crate::{Error, Result};
 /// A file with a date in its name is taken to be complete after so long, if there is a later one.
 const DATED_PATIENCE: Duration = Duration::from_secs(60);
 
+/// For so long after its last change, a deleted file or a cut-off archive may still be written.
+const GRACE: Duration = Duration::from_secs(5);
+
 #[derive(Clone, Default)]
 pub struct Selection {
     wishes: Vec<Wish>,
@@ -47,7 +50,7 @@ pub struct Found {
     pub(super) key: Key,
     pub(super) stamp: Stamp,
     /// How long before the survey it was last written.
-    pub(super) age: Duration,
+    age: Duration,
     /// It is named by the source, and is not just a rotated copy of a file that is.
     pub(super) is_wanted: bool,
     /// No file of its rotated set is later, so it is no copy.
@@ -119,6 +122,12 @@ impl Selection {
         let mut keys = HashSet::new();
         files.retain(|file| keys.insert(file.key));
         rotation::oldest_first(&mut files, |file| &file.name);
+        // A file comes before the archive that is being made of it.
+        let twins = files.chunk_by_mut(|a, b| {
+            Path::new(&a.name).with_extension("") == Path::new(&b.name)
+                && rotation::set_of(&b.name) != b.name
+        });
+        twins.for_each(<[Found]>::reverse);
         rank(&mut files);
         Ok(files)
     }
@@ -152,12 +161,13 @@ fn rank(files: &mut [Found]) {
     for file in files.iter_mut().rev() {
         let set = rotation::set_of(&file.name);
         let is_current = set == file.name;
-        match newest.get(&set) {
+        // Numbered files with no current one may be those of several writers.
+        match newest.get_mut(&set) {
             None => _ = newest.insert(set, (is_current, file.stamp.size > 0)),
-            // Numbered files with no current one may be those of several writers.
-            Some(&(is_current, has_bytes)) => {
+            Some((has_current, has_bytes)) => {
                 let is_over = rotation::is_dated(&file.name) && file.age > DATED_PATIENCE;
-                (file.is_newest, file.is_final) = (false, has_bytes && (is_current || is_over));
+                (file.is_newest, file.is_final) = (false, *has_bytes && (*has_current || is_over));
+                *has_bytes |= file.stamp.size > 0;
             }
         }
         file.is_newest &= file.is_wanted;
@@ -200,6 +210,10 @@ impl Found {
             age: now.age,
             ..self.clone()
         })
+    }
+
+    pub(super) fn is_fresh(&self) -> bool {
+        self.age < GRACE
     }
 
     pub(super) fn is_silent(&self) -> bool {

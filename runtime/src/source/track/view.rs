@@ -24,8 +24,8 @@ pub struct View {
     start: Option<u64>,
     /// The first plain bytes, by which its log is known.
     pub head: Vec<u8>,
-    /// The size of the file when its format was settled, if that was less than a whole head.
-    judged_at: Option<u64>,
+    /// Past this size the file has more to show of its head, or of its format.
+    outgrown_at: u64,
     pub last_used: Instant,
 }
 
@@ -60,12 +60,9 @@ impl View {
         let magic = &mut [0; 16];
         let len = read_fully_at(&file, magic, 0).map_err(failed())?;
         let (mut stream, extent, start) = if adapt::is_archive(&magic[..len]) {
-            let handle = Handle::Open(file);
-            let mut input = Found {
-                handle,
-                ..found.clone()
-            }
-            .input();
+            let mut opened = found.clone();
+            opened.handle = Handle::Open(file);
+            let mut input = opened.input();
             input.head(source)?;
             (input.origin.into_stream().map_err(failed())?, None, None)
         } else {
@@ -90,17 +87,25 @@ impl View {
         // Half a record is too little to know a log by.
         let records = &head.bytes[info.skipped_bytes..];
         let has_record = records.contains(&b'\n') || is_whole && !records.is_empty();
-        if !has_record && stream.fault.is_none() {
+        if stream
+            .fault
+            .as_ref()
+            .map_or(!has_record, |_| found.is_fresh())
+        {
             return Ok(Opening::Empty);
         }
-        let judged_at = (head.bytes.len() < HEAD_BYTES).then_some(found.stamp.size);
+        let outgrown_at = match records.len() {
+            ..ledger::HEAD_BYTES => found.stamp.size,
+            _ if head.bytes.len() < HEAD_BYTES => 2 * found.stamp.size,
+            _ => u64::MAX,
+        };
         head.bytes.truncate(info.skipped_bytes + ledger::HEAD_BYTES);
         Ok(Opening::View(Box::new(Self {
             start: start.filter(|_| !info.format.has_sections()),
             open: Open::new(Origin::Stream(stream), info)?,
             extent,
             head: head.bytes,
-            judged_at,
+            outgrown_at,
             last_used: Instant::now(),
         })))
     }
@@ -121,7 +126,7 @@ impl View {
         log
     }
 
-    fn header(&self) -> &[u8] {
+    pub fn header(&self) -> &[u8] {
         &self.head[..self.open.info.skipped_bytes]
     }
 
@@ -182,13 +187,12 @@ impl View {
     }
 
     /// Goes on to the file's new end. False if the file must be opened again: it has been replaced
-    /// or renamed, or has doubled since its format was settled from only a few lines.
+    /// or renamed, or was judged by too few lines.
     pub fn extend(&mut self, found: &Found) -> Result<bool> {
         let Some(extent) = &self.extent else {
             return Ok(false);
         };
-        let is_outgrown = (self.judged_at).is_some_and(|size| found.stamp.size >= 2 * size);
-        if is_outgrown || found.name != self.open.info.name() {
+        if found.stamp.size > self.outgrown_at || found.name != self.open.info.name() {
             return Ok(false);
         }
         extent.reach(found.stamp.size, found.is_final);
