@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug)]
@@ -23,6 +25,8 @@ pub enum Error {
     Rejected(Box<Reject>),
     /// A host's callback panicked, with this message.
     Panic(String),
+    /// Another node of the cluster has failed, or cannot be reached.
+    Cluster(String),
     /// A bug in weir.
     Internal(String),
 }
@@ -49,6 +53,7 @@ impl fmt::Display for Error {
         match self {
             Self::Io { subject, cause } => write!(f, "{subject}: {cause}"),
             Self::Usage(message)
+            | Self::Cluster(message)
             | Self::Input(message)
             | Self::Limit(message)
             | Self::State(message) => f.write_str(message),
@@ -63,7 +68,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// A record that could not be used, or a value in it that could not.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reject {
     /// `None` for a row that the query made, such as a group.
     pub record: Option<RejectedRecord>,
@@ -72,7 +77,7 @@ pub struct Reject {
     pub kept: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RejectedRecord {
     /// The name of its file.
     pub source: String,

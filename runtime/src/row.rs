@@ -168,6 +168,19 @@ impl Batch {
         }
     }
 
+    /// Moves on any position that is not after the one before it.
+    pub(crate) fn tell_positions_apart(&mut self) {
+        let (mut offset, mut least) = (0, 0);
+        while offset < self.size() {
+            let mut header = self.row_at(offset).header();
+            if header.position < least {
+                header.position = least;
+                header.write(&mut self.bytes[offset..]);
+            }
+            (offset, least) = (offset + header.size as usize, header.position + 1);
+        }
+    }
+
     #[inline]
     pub fn push_values<'a, I>(&mut self, header: Header, values: I)
     where

@@ -107,6 +107,10 @@ pub struct RunArguments {
 
     #[command(flatten)]
     pub resources: ResourceArguments,
+
+    #[cfg(feature = "cluster")]
+    #[command(flatten)]
+    pub cluster: super::cluster::ClusterArguments,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -176,9 +180,12 @@ impl ResourceArguments {
 impl RunArguments {
     /// Those that [`ReadArguments::apply`] does not set.
     pub fn options(&self) -> Options {
+        let state = self.state.clone();
+        #[cfg(feature = "cluster")]
+        let state = state.map(|state| self.cluster.folder_in(&state));
         Options {
             follow: self.follow,
-            state: self.state.clone(),
+            state,
             checkpoint_interval: self.checkpoint_millis.map(Duration::from_millis),
             strict: self.strict,
             ..self.resources.options()

@@ -50,6 +50,8 @@ pub struct Execution<'a> {
     began: Instant,
     /// Files that are read besides the query's inputs.
     spared: Vec<Destination>,
+    #[cfg(feature = "cluster")]
+    node: Option<super::cluster::Node>,
 }
 
 /// What is left to do for the outputs once their rows have come.
@@ -68,6 +70,8 @@ impl<'a> Execution<'a> {
             began: Instant::now(),
             interrupts: Interrupts::watch().map_err(RunError::io("watching for signals"))?,
             spared: Vec::new(),
+            #[cfg(feature = "cluster")]
+            node: arguments.cluster.node(arguments.state.as_deref())?,
         })
     }
 
@@ -83,6 +87,15 @@ impl<'a> Execution<'a> {
     }
 
     pub fn run(self, mut query: Query) -> Result<Status, RunError> {
+        #[cfg(feature = "cluster")]
+        if let Some(node) = self.node.as_ref().filter(|node| !node.is_first()) {
+            self.interrupts.start_run();
+            let report = node.assist(query, self.interrupts.stopper.clone())?;
+            if self.arguments.stats {
+                node.print_stats(&report);
+            }
+            return Ok(Status::Done);
+        }
         query.warnings().iter().for_each(message::warning);
         let (arguments, stopper) = (self.arguments, &self.interrupts.stopper);
         let destinations = Destination::of_each(query.outputs(), &arguments.output)?;
@@ -107,7 +120,7 @@ impl<'a> Execution<'a> {
             (live.iter()).fold(consumers, |it, live| live.watch(&query.outputs()[0], it));
         let progress = Progress::start(&mut query, arguments, live.is_some());
         self.interrupts.start_run();
-        let report = query.run(consumers.on_reject(|reject| rejects.add(reject)));
+        let report = self.drive(query, consumers.on_reject(|reject| rejects.add(reject)));
         drop(progress);
 
         let shown =
@@ -116,7 +129,7 @@ impl<'a> Execution<'a> {
         unfinished.queued.into_iter().try_for_each(print_queued)?;
         let has_lost_records = rejects.finish()?;
         (unfinished.replacements.into_iter()).try_for_each(Replacement::commit)?;
-        if is_finite && self.interrupts.has_come() {
+        if is_finite && self.was_interrupted() {
             message::warning("interrupted: the result covers only what had been read");
         }
         if report.corrections > 0 {
@@ -135,6 +148,23 @@ impl<'a> Execution<'a> {
             true => Status::DoneWithRejects,
             false => Status::Done,
         })
+    }
+
+    fn drive(&self, query: Query, consumers: Consumers<'_>) -> Result<Report, RunError> {
+        #[cfg(feature = "cluster")]
+        if let Some(node) = &self.node {
+            return node.run(query, consumers);
+        }
+        query.run(consumers)
+    }
+
+    fn was_interrupted(&self) -> bool {
+        // The signal may have come to another node.
+        #[cfg(feature = "cluster")]
+        if self.node.is_some() {
+            return self.interrupts.stopper.is_stopped();
+        }
+        self.interrupts.has_come()
     }
 
     fn check_harmless<'d>(
@@ -291,6 +321,8 @@ impl<'a> Execution<'a> {
         message::note("rate", format!("{rate:.0} records/s, {bandwidth:.0} MB/s"));
         let share = 100.0 * report.speculated as f64 / records.max(1.0);
         message::note("fast path", format!("{share:.1}% of records"));
+        #[cfg(feature = "cluster")]
+        self.node.iter().for_each(|node| node.print_stats(report));
         if let Some(bytes) = machine::peak_memory() {
             message::note("peak memory", format!("{:.1} MB", bytes as f64 / 1e6));
         }

@@ -7,6 +7,8 @@ mod arguments;
 mod bar;
 mod bench;
 pub mod binary;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod compile;
 mod destination;
 mod diagnostic;

@@ -2,6 +2,8 @@
 
 mod answer;
 mod inputs;
+#[cfg(feature = "cluster")]
+mod node;
 mod options;
 mod output;
 mod sink;
@@ -77,6 +79,8 @@ pub struct Report {
     pub rejects: u64,
     /// The rows that were given again, because late records changed their windows.
     pub corrections: u64,
+    /// The bytes that a node of a cluster has sent. Node 0 counts those of all.
+    pub exchanged: u64,
     /// The time spent generating machine code.
     pub compile_time: Duration,
 }
@@ -89,6 +93,7 @@ impl Report {
             speculated: summary.speculated,
             rejects: summary.rejects,
             corrections: summary.corrections,
+            exchanged: summary.exchanged,
             compile_time,
         }
     }

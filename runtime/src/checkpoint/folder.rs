@@ -10,6 +10,7 @@ use super::Checkpoint;
 use crate::{Error, Result};
 
 const LATEST: &str = "checkpoint";
+const BACKUP: &str = "checkpoint.before";
 
 /// A process that has been killed keeps its lock until the system has cleared it away.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -50,7 +51,24 @@ impl Folder {
 
     /// The latest checkpoint, or an empty one if there is none yet.
     pub fn load(&self) -> Result<Checkpoint> {
-        let path = self.path.join(LATEST);
+        self.read(LATEST)
+    }
+
+    /// The one that was the latest when it was last [backed up](Self::back_up).
+    pub fn load_backup(&self) -> Result<Checkpoint> {
+        self.read(BACKUP)
+    }
+
+    /// Keeps the latest checkpoint through the next [`store`](Self::store).
+    pub fn back_up(&self) -> Result<()> {
+        let (latest, backup) = (self.path.join(LATEST), self.path.join(BACKUP));
+        let _ = fs::remove_file(&backup);
+        let linked = fs::hard_link(latest, &backup).and_then(|()| self.handle.sync_all());
+        linked.map_err(Error::io(backup.display()))
+    }
+
+    fn read(&self, name: &str) -> Result<Checkpoint> {
+        let path = self.path.join(name);
         match fs::read(&path) {
             Ok(bytes) => Checkpoint::from_bytes(&bytes).map_err(|error| self.blame(error)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Checkpoint::default()),

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
-use weir_ir::{Path, Schema, SchemaColumn};
+use weir_ir::{Path, Schema, SchemaColumn, SourceId};
 
 use crate::engine::SavedRun;
 use crate::{Error, Result};
@@ -102,6 +102,15 @@ impl Checkpoint {
         self.run.is_some()
     }
 
+    pub(crate) fn seeds(&self) -> Option<[u64; 2]> {
+        Some(self.run.as_ref()?.seeds)
+    }
+
+    /// How many positions a source has given out.
+    pub(crate) fn positions(&self, source: SourceId) -> u64 {
+        self.run.as_ref().map_or(0, |run| run.positions(source))
+    }
+
     pub(crate) fn place(&self, source: usize) -> &[u8] {
         self.places.get(source).map_or(&[], |place| place)
     }
@@ -110,6 +119,11 @@ impl Checkpoint {
 impl Identity {
     pub fn add(&mut self, name: &str, value: &str) {
         self.terms.insert(name.into(), Sha256::digest(value).into());
+    }
+
+    /// Each term's name and digest.
+    pub fn terms(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        (self.terms.iter()).map(|(name, digest)| (name.as_str(), &digest[..]))
     }
 
     /// The name of the first term in which the two differ.

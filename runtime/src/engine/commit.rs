@@ -42,6 +42,20 @@ pub struct Read {
     pub receipt: Option<Receipt>,
 }
 
+impl Read {
+    /// Of a block that another node has read.
+    pub fn elsewhere(source: SourceId, bytes: u64, tally: Tally) -> Self {
+        Self {
+            source,
+            bookmark: None,
+            ends_file: false,
+            bytes,
+            tally,
+            receipt: None,
+        }
+    }
+}
+
 pub enum Delivery {
     Bytes(Vec<u8>),
     Rows(Batch),

@@ -12,6 +12,7 @@ use crate::Result;
 use crate::checkpoint::Checkpoint;
 use crate::source::{Input, Reader, Slot};
 
+#[derive(Default)]
 pub struct Feed {
     pub next_step: u64,
     /// Those that have not ended.
@@ -64,6 +65,19 @@ impl Feed {
     pub fn supply(&mut self, source: SourceId) -> Option<&mut Supply> {
         let mut supplies = self.supplies.iter_mut();
         supplies.find(|supply| supply.id == source && !supply.has_ended())
+    }
+
+    pub fn add(&mut self, supply: Supply) {
+        self.supplies.push(supply);
+    }
+
+    pub fn remove(&mut self, source: SourceId) -> Option<Supply> {
+        (self.supplies.extract_if(.., |supply| supply.id == source)).next()
+    }
+
+    /// Whether every source has been read as far as this run goes.
+    pub fn is_spent(&self) -> bool {
+        (self.supplies.iter()).all(|supply| supply.is_paused() || supply.has_ended())
     }
 
     /// Reads a lookup's source again, from these inputs.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::feed::Feed;
 use super::run::Run;
 use super::saving::Lookups;
-use crate::checkpoint::{Checkpoint, State};
+use crate::checkpoint::{Checkpoint, Folder, State};
 use crate::source::Receipt;
 use crate::{Error, Result};
 
@@ -29,6 +29,12 @@ pub struct Snapshot {
     /// The room in shared rings that it frees.
     receipts: Vec<Receipt>,
     began: Instant,
+}
+
+impl Snapshot {
+    pub fn mark(&mut self, name: &str, mark: Vec<u8>) {
+        self.checkpoint.marks.insert(name.into(), mark.into());
+    }
 }
 
 impl Keeping {
@@ -62,6 +68,10 @@ impl Keeping {
             }
         }
         Ok(true)
+    }
+
+    pub fn folder(&self) -> &Folder {
+        &self.state.folder
     }
 
     pub fn note_news(&self) {

@@ -15,6 +15,7 @@ mod code;
 mod commit;
 mod feed;
 mod keeping;
+pub mod node;
 mod pace;
 mod pool;
 mod preview;
@@ -157,4 +158,6 @@ pub struct Summary {
     pub rejects: u64,
     /// The rows that were given again, because late rows changed their windows.
     pub corrections: u64,
+    /// In a cluster, the bytes that this node has sent. Node 0 counts those of all.
+    pub exchanged: u64,
 }

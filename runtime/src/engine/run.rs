@@ -168,7 +168,7 @@ impl Stage {
 }
 
 impl Seat {
-    fn new(
+    pub fn new(
         code: &Code<'_>,
         id: OperatorId,
         meter: &Meter,

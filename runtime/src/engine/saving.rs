@@ -22,7 +22,7 @@ const MOST_COUNTED: u64 = 1 << 62;
 #[derive(Serialize, Deserialize)]
 pub struct SavedRun {
     /// Rows hold their hashes, so the next run must hash alike.
-    pub(super) seeds: [u64; 2],
+    pub(crate) seeds: [u64; 2],
     is_live: bool,
     sources: Vec<Option<SavedSource>>,
     /// By operator. As with sources, what serves a lookup may be left out.
@@ -133,6 +133,11 @@ impl Run<'_> {
 }
 
 impl SavedRun {
+    pub(crate) fn positions(&self, source: SourceId) -> u64 {
+        let saved = self.sources.get(source.index()).and_then(Option::as_ref);
+        saved.map_or(0, |saved| saved.positions.min(MOST_COUNTED))
+    }
+
     pub(super) fn has_records(&self) -> bool {
         (self.sources.iter().flatten()).any(|source| source.counts[1] > 0)
     }

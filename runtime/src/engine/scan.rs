@@ -35,7 +35,7 @@ pub struct Scanner {
 }
 
 /// What a chunk held.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Tally {
     pub lines: u64,
     pub records: u64,

@@ -43,7 +43,7 @@ struct Scan {
     watermark: i64,
 }
 
-enum Mode {
+pub enum Mode {
     Finite,
     /// What was there at the start, of input that goes on. It is read as a file is.
     Backlog,
@@ -87,6 +87,7 @@ pub struct Work {
 }
 
 /// What a step knows of one scan's times.
+#[derive(Clone, Copy)]
 pub struct Promise {
     pub scan: PipelineId,
     /// For the rows of this step.
@@ -124,16 +125,8 @@ impl Supply {
     ) -> Result<Option<Self>> {
         let (program, follows) = (code.program, code.settings.follows);
         let source = &program.sources[id.index()];
-        let is_lookup = program.is_lookup_source(id);
-        let goes_on = follows || place.is_some();
-        if goes_on && is_lookup && !program.scans_of(id).all(|it| program.loads_lookup(it)) {
-            return Err(Error::Usage(format!(
-                "`{}` is both a lookup, which is read whole, and input that goes on; \
-                 declare it twice, under two names",
-                source.name
-            )));
-        }
-        let (reader, mode) = match Selection::of(&inputs).filter(|_| goes_on && !is_lookup) {
+        let goes_on = Self::goes_on(code, id, place)?;
+        let (reader, mode) = match Selection::of(&inputs).filter(|_| goes_on) {
             Some(files) => {
                 let tracker = Tracker::new(source, files, follows, place.unwrap_or_default())?;
                 (Reader::of(tracker), Mode::Backlog)
@@ -141,7 +134,7 @@ impl Supply {
             None if inputs.iter().all(|it| it.size().is_some()) => {
                 (Reader::new(source, inputs), Mode::Finite)
             }
-            None if goes_on && !is_lookup && inputs.iter().any(|it| it.size().is_some()) => {
+            None if goes_on && inputs.iter().any(|it| it.size().is_some()) => {
                 return Err(Error::Usage(format!(
                     "`{}` has both files and a pipe, so it can be neither followed nor resumed",
                     source.name
@@ -152,14 +145,28 @@ impl Supply {
                 (Reader::new(source, inputs), Mode::Unproven(pace))
             }
         };
-        Self::with_mode(code, id, reader, mode, place.is_some() && !is_lookup)
+        Self::with_mode(code, id, reader, mode, goes_on && place.is_some())
+    }
+
+    /// Whether the source is followed or resumed, which a lookup never is.
+    pub fn goes_on(code: &Code<'_>, id: SourceId, place: Option<&[u8]>) -> Result<bool> {
+        let (program, goes_on) = (code.program, code.settings.follows || place.is_some());
+        let is_lookup = program.is_lookup_source(id);
+        if goes_on && is_lookup && !program.scans_of(id).all(|it| program.loads_lookup(it)) {
+            return Err(Error::Usage(format!(
+                "`{}` is both a lookup, which is read whole, and input that goes on; \
+                 declare it twice, under two names",
+                program.sources[id.index()].name
+            )));
+        }
+        Ok(goes_on && !is_lookup)
     }
 
     pub fn hosted(code: &Code<'_>, id: SourceId, reader: Reader) -> Result<Option<Self>> {
         Self::with_mode(code, id, reader, Mode::Hosted(None), false)
     }
 
-    fn with_mode(
+    pub fn with_mode(
         code: &Code<'_>,
         id: SourceId,
         reader: Reader,
@@ -226,6 +233,13 @@ impl Supply {
         self.is_hurried = standing.is_hurried;
         if let Mode::Hosted(time) = &mut self.mode {
             *time = standing.host_time;
+        }
+    }
+
+    /// Takes back what it has promised beyond these watermarks, which are by scan.
+    pub fn fall_back(&mut self, watermarks: impl Iterator<Item = i64>) {
+        for (scan, watermark) in std::iter::zip(&mut self.scans, watermarks) {
+            scan.watermark = watermark.min(scan.watermark);
         }
     }
 

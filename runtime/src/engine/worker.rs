@@ -8,6 +8,7 @@ use weir_ir::program::{PipelineId, Program, Target};
 
 use super::code::ScanKey;
 use super::commit::{Delivery, Outcome, Read};
+use super::node::border::Border;
 use super::pace::Newest;
 use super::rejections::{Rejections, damage, locator, overlong};
 use super::run::{Run, Seat, Stage};
@@ -18,15 +19,15 @@ use crate::kernel::{Bitmaps, Effects, Instance};
 use crate::operator::{END, Pulled, horizon};
 use crate::row::{Batch, Header, Position};
 use crate::source::{Block, Chunk, Slot};
-use crate::{RejectedRecord, Result};
+use crate::{Reject, RejectedRecord, Result};
 
 /// Windows that hold this much are worth a second pass over the files, to close them early.
-const SCOUTING_BYTES: usize = 40 << 20;
+pub const SCOUTING_BYTES: usize = 40 << 20;
 
 /// A thread of the pool, or a host's own, at its desk.
 pub struct Worker<'w, 'a> {
-    run: &'w Run<'a>,
-    desk: &'w mut Desk,
+    pub(super) run: &'w Run<'a>,
+    pub(super) desk: &'w mut Desk,
 }
 
 /// What a worker keeps from one step to the next.
@@ -34,21 +35,31 @@ pub struct Desk {
     index: usize,
     scanners: HashMap<ScanKey, Scanner>,
     /// By pipeline.
-    lanes: Vec<Lane>,
+    pub(super) lanes: Vec<Lane>,
     bitmaps: Bitmaps,
-    rejections: Rejections,
+    pub(super) rejections: Rejections,
+    pub(super) border: Border,
+}
+
+/// A block whose scans have run.
+pub(super) struct Scanned<'c> {
+    chunk: Chunk<'c>,
+    pub read: Read,
+    /// What is wrong before its records, and after them.
+    pub overlong: Option<Reject>,
+    pub damage: Option<Reject>,
 }
 
 /// A pipeline, and what it has given in this step.
 #[derive(Default)]
-struct Lane {
+pub(super) struct Lane {
     instance: Option<Instance>,
-    rows: Batch,
-    watermark: Option<i64>,
+    pub rows: Batch,
+    pub watermark: Option<i64>,
     /// Rows of this step that are not after this come too late.
-    horizon: Option<i64>,
+    pub horizon: Option<i64>,
     /// Its source has just proved live.
-    hurries: bool,
+    pub hurries: bool,
     /// The size of its last batch, as a guess at the next.
     usual_size: usize,
 }
@@ -61,6 +72,7 @@ impl Desk {
             lanes: program.pipelines.iter().map(|_| Lane::default()).collect(),
             bitmaps: Bitmaps::default(),
             rejections: Rejections::default(),
+            border: Border::default(),
         }
     }
 }
@@ -144,10 +156,31 @@ impl<'w, 'a> Worker<'w, 'a> {
         mut block: Block,
         slot: &mut Slot<'_>,
     ) -> Result<Option<Outcome>> {
+        self.scan_block(source, &mut block, slot, |worker, scanned| {
+            let Some(mut outcome) = worker.carry(step, false)? else {
+                return Ok(None);
+            };
+            let mut rejections = std::mem::take(&mut worker.desk.rejections);
+            let rejects = rejections.take(worker.locator(&scanned));
+            let rejects = scanned.overlong.into_iter().chain(rejects);
+            outcome.rejects.extend(rejects.chain(scanned.damage));
+            outcome.read = Some(scanned.read);
+            Ok(Some(outcome))
+        })
+    }
+
+    /// Runs the scans of `source` on a block's whole records, and `then` while those are at hand.
+    pub(super) fn scan_block<T>(
+        &mut self,
+        source: SourceId,
+        block: &mut Block,
+        slot: &mut Slot<'_>,
+        then: impl FnOnce(&mut Self, Scanned<'_>) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
         block.fetch(slot)?;
-        let (code, spill, repaired) = (&self.run.code, &mut Vec::new(), &mut String::new());
+        let (spill, repaired) = (&mut Vec::new(), &mut String::new());
         let framer = &self.run.framers[source.index()];
-        let Some(framed) = framer.pass(block.number, |framer| framer.frame(&block, slot, spill))
+        let Some(framed) = framer.pass(block.number, |framer| framer.frame(block, slot, spill))
         else {
             return Ok(None);
         };
@@ -158,43 +191,46 @@ impl<'w, 'a> Worker<'w, 'a> {
             &mut self.desk.bitmaps,
             repaired,
         );
-        code.look_for_expected(source, &chunk);
+        self.run.code.look_for_expected(source, &chunk);
         let mut tally = self.scan(source, &chunk)?;
-        let Some(mut outcome) = self.carry(step, false)? else {
-            return Ok(None);
-        };
-
         let lines_before = u64::from(framed.overlong.is_some());
         (tally.lines, tally.records) = (tally.lines + lines_before, tally.records + lines_before);
-        let record_at = |at| {
-            let scan = code
-                .program
-                .scans_of(source)
-                .next()
-                .map(|scan| (scan, chunk.file.signature.clone()));
-            let scanner = scan.and_then(|scan| self.desk.scanners.get_mut(&scan));
-            scanner
-                .map_or("", |scanner| scanner.record_at(code, &chunk, at))
-                .to_owned()
+        let scanned = Scanned {
+            chunk,
+            overlong: framed.overlong.map(|text| overlong(block, text)),
+            damage: damage(block, tally.lines),
+            read: Read {
+                source,
+                bookmark: Some(block.bookmark.clone()),
+                ends_file: block.ends_file(),
+                bytes: block.size() as u64,
+                tally,
+                receipt: block.receipt.take().map(|it| it.keeping(framed.held)),
+            },
         };
-        outcome
-            .rejects
-            .extend(framed.overlong.map(|text| overlong(&block, text)));
-        outcome.rejects.extend(
-            self.desk
-                .rejections
-                .take(locator(&chunk, lines_before, record_at)),
-        );
-        outcome.rejects.extend(damage(&block, tally.lines));
-        outcome.read = Some(Read {
-            source,
-            bookmark: Some(block.bookmark.clone()),
-            ends_file: block.ends_file(),
-            bytes: block.size() as u64,
-            tally,
-            receipt: block.receipt.take().map(|it| it.keeping(framed.held)),
-        });
-        Ok(Some(outcome))
+        then(self, scanned)
+    }
+
+    /// Finds the records of a block that has just been scanned, by rising positions.
+    pub(super) fn locator(
+        &mut self,
+        Scanned {
+            chunk,
+            read,
+            overlong,
+            ..
+        }: &Scanned<'_>,
+    ) -> impl FnMut(Position) -> Option<RejectedRecord> {
+        let code = &self.run.code;
+        let scan = code.program.scans_of(read.source).next();
+        let scan = scan.map(|scan| (scan, chunk.file.signature.clone()));
+        let mut scanner = scan.and_then(|scan| self.desk.scanners.get_mut(&scan));
+        let are_lines = read.tally.lines == read.tally.records;
+        let record_at = move |at: usize| match scanner.as_mut().filter(|_| !are_lines) {
+            Some(scanner) => scanner.record_at(code, chunk, at).to_owned(),
+            None => chunk.text()[at..].lines().next().unwrap_or("").to_owned(),
+        };
+        locator(chunk, overlong.is_some().into(), record_at)
     }
 
     fn scan(&mut self, source: SourceId, chunk: &Chunk<'_>) -> Result<Tally> {
@@ -260,14 +296,15 @@ impl<'w, 'a> Worker<'w, 'a> {
 
     /// Takes what the scans gave through the operators, and encodes what comes out. A step that is
     /// `draining` visits even the operators that it has nothing for.
-    fn carry(&mut self, step: u64, draining: bool) -> Result<Option<Outcome>> {
+    pub(super) fn carry(&mut self, step: u64, draining: bool) -> Result<Option<Outcome>> {
         let code = &self.run.code;
-        for stage in &self.run.stages {
+        for (index, stage) in self.run.stages.iter().enumerate() {
             let has_news = |feeder: &PipelineId| self.desk.lanes[feeder.0].has_news();
             // An operator with no input must wait, as a source does, for the lookups ahead of it.
             let is_early = stage.feeders.is_empty()
                 && stage.reader.is_some_and(|it| !code.has_lookups_for(it));
-            if is_early || !(draining || stage.feeders.iter().any(has_news)) {
+            let is_barred = is_early || self.desk.border.bars(index);
+            if is_barred || !(draining || stage.feeders.iter().any(has_news)) {
                 stage.operator.skip(step);
                 continue;
             }
@@ -279,7 +316,10 @@ impl<'w, 'a> Worker<'w, 'a> {
             let Some(pulled) = stage.operator.pass(step, |seat| self.visit(stage, seat)) else {
                 return Ok(None);
             };
-            self.follow(stage, pulled?)?;
+            match self.desk.border.crossing(index) {
+                None => self.follow(stage, pulled?)?,
+                Some(crossing) => self.export(stage, crossing, pulled?)?,
+            }
         }
         let mut outcome = Outcome::default();
         for pipeline in code.program.pipeline_ids() {
@@ -326,7 +366,7 @@ impl<'w, 'a> Worker<'w, 'a> {
     }
 
     /// Runs the pipeline behind an operator on what that gave.
-    fn follow(&mut self, stage: &Stage, mut pulled: Pulled) -> Result<()> {
+    pub(super) fn follow(&mut self, stage: &Stage, mut pulled: Pulled) -> Result<()> {
         let (code, Some(pipeline)) = (&self.run.code, stage.reader) else {
             return Ok(());
         };

@@ -12,7 +12,7 @@ pub(crate) mod escape;
 mod flat;
 mod grammar;
 pub(crate) mod json;
-mod line;
+pub(crate) mod line;
 mod local_date;
 mod logfmt;
 mod loosen;
@@ -63,6 +63,11 @@ pub trait Format: Send + Sync + Debug {
     /// Whether a record is known to be whole only when the next begins. If so, [`Self::frame`]
     /// holds back the last, and once the input falls silent all whole lines are whole records.
     fn holds_last_record(&self) -> bool {
+        false
+    }
+
+    /// Whether it takes all that came before a line to tell if that starts a record.
+    fn quotes_line_breaks(&self) -> bool {
         false
     }
 

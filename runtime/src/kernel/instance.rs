@@ -54,7 +54,7 @@ impl Default for Effects {
 }
 
 /// A reject that has not been traced to its line yet.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Rejection {
     pub position: Position,
     pub reason: String,

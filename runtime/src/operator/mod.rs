@@ -59,6 +59,10 @@ pub trait Operator: Send {
     /// until the next `hurry`. Late ones still come.
     fn relax(&mut self) {}
 
+    /// It is one of several that each have some of the keys, and it has had no row yet. So that
+    /// their rows can be merged, each keeps the position of the input row that decides its place.
+    fn spread(&mut self) {}
+
     /// Appends all that the operator holds, and changes nothing that it will give. The run is
     /// quiet: no worker is in a step, the last `pull` had no `more`, and its rows have been built.
     fn save(&mut self, to: &mut Vec<u8>) -> Result<()>;

@@ -14,6 +14,8 @@ pub struct Outbox {
     sealed_bytes: usize,
     open: Batch,
     position: Position,
+    /// Its operator is [spread](super::Operator::spread).
+    pub keeps_origins: bool,
     /// The greatest watermark that has been promised. It is given once the rows have been.
     watermark: i64,
     promise: Promise,
@@ -26,6 +28,7 @@ impl Outbox {
             sealed_bytes: 0,
             open: Batch::default(),
             position: 0,
+            keeps_origins: false,
             watermark: i64::MIN,
             promise: Promise::default(),
         }
@@ -35,6 +38,13 @@ impl Outbox {
     #[inline]
     pub fn header(&mut self, time: i64) -> Header {
         Header::new(time, self.number(1, time))
+    }
+
+    /// The same, for a row whose place among those of its time is that of the input row at `origin`.
+    #[inline]
+    pub fn header_after(&mut self, time: i64, origin: Position) -> Header {
+        let position = self.number(1, time);
+        Header::new(time, if self.keeps_origins { origin } else { position })
     }
 
     /// The first position of the next `count` rows, of which the last is at `time`.

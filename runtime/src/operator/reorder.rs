@@ -28,6 +28,7 @@ pub struct Reorder {
     /// The operator behind it needs order more than its user needs haste.
     is_patient: bool,
     is_hurried: bool,
+    is_spread: bool,
     position: Position,
     bytes: usize,
     charge: Charge,
@@ -51,6 +52,7 @@ impl Reorder {
             is_timed: workshop.spec.needs_watermark(),
             is_patient: workshop.consumer().is_some_and(|next| next.needs_order()),
             is_hurried: false,
+            is_spread: false,
             position: 0,
             bytes: 0,
             charge: Charge::new(workshop.meter),
@@ -161,7 +163,9 @@ impl Operator for Reorder {
         while self.is_due() && rows.size() < 2 * BATCH_BYTES {
             self.release_some(&mut rows);
         }
-        rows.renumber(&mut self.position);
+        if !self.is_spread {
+            rows.renumber(&mut self.position);
+        }
         self.charge.set(self.bytes);
         let next = self.heads.peek().map(|head| head.0.0);
         let watermark = self
@@ -181,6 +185,10 @@ impl Operator for Reorder {
 
     fn relax(&mut self) {
         self.is_hurried = false;
+    }
+
+    fn spread(&mut self) {
+        self.is_spread = true;
     }
 
     fn hurry(&mut self) {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use super::input::read_fully_at;
-use super::{Bookmark, FileInfo, Receipt, Slot};
+use super::{Bookmark, FileInfo, Rank, Receipt, Slot};
 use crate::{Error, Result};
 
 pub struct Block {
@@ -17,6 +17,8 @@ pub struct Block {
     pub fault: Option<String>,
     /// Where it ends, in a shared ring.
     pub receipt: Option<Receipt>,
+    /// Where it stands among the blocks of all the nodes, in a cluster.
+    pub rank: Option<Rank>,
     pub(super) len: usize,
     /// Where to fetch it, if it is not in its slot yet.
     pub(super) unread: Option<(Arc<File>, u64)>,
@@ -43,6 +45,7 @@ impl Block {
             ending,
             fault: None,
             receipt: None,
+            rank: None,
             len,
             unread: None,
         }

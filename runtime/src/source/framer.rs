@@ -46,6 +46,7 @@ impl Framer {
         slot: &'a mut Slot<'_>,
         spill: &'a mut Vec<u8>,
     ) -> Framed<'a> {
+        self.positions = (block.rank.and_then(|rank| rank.base)).unwrap_or(self.positions);
         let mut place = block.bookmark.place();
         let (padded, overlong) = place.join(block, slot, spill);
         Framed {

@@ -182,6 +182,41 @@ impl Input {
         })
     }
 
+    /// A second reading of some of a file, by offsets from its very start.
+    pub(crate) fn within(&self, range: Range<u64>) -> Option<Self> {
+        let mut part = self.again()?;
+        if let Origin::File { start, end, .. } = &mut part.origin {
+            (*start, *end) = (range.start, range.end);
+        }
+        Some(part)
+    }
+
+    pub(crate) fn modified_at(self, modified: Option<i64>) -> Self {
+        Self { modified, ..self }
+    }
+
+    /// A checksum of a few places in a file, by which a copy can be told from another of its size.
+    pub(crate) fn fingerprint(&self) -> Result<u32> {
+        const PLACES: u64 = 8;
+        let (mut sum, mut bytes) = (crc32fast::Hasher::new(), [0; 4096]);
+        if let Origin::File { handle, start, end } = &self.origin {
+            let file = handle.open().map_err(Error::io(&self.name))?;
+            let bytes = &mut bytes[..(end - start).min(4096) as usize];
+            let slack = end - start - bytes.len() as u64;
+            for place in 0..=PLACES.min(slack) {
+                let len = read_fully_at(&file, bytes, start + slack * place / PLACES);
+                sum.update(&bytes[..len.map_err(Error::io(&self.name))?]);
+            }
+        }
+        Ok(sum.finalize())
+    }
+
+    /// The first lines of a file, unless it has layers to take off.
+    pub(super) fn plain_head(&mut self, source: &Source) -> Result<Option<Head>> {
+        let (head, peeler) = (self.first_bytes()?, self.peeler(source)?);
+        Ok((!peeler.applies_to(&head.bytes)).then_some(head))
+    }
+
     /// The first plain lines. A file stays as it was, and no thread is started for it.
     pub(super) fn glimpse(&mut self, source: &Source) -> Result<Head> {
         let Some(mut file) = self.again() else {

@@ -25,7 +25,7 @@ pub(super) fn is_dated(name: &str) -> bool {
 }
 
 /// Sorts each set oldest first, at the place of its first file. Other files keep their order.
-pub(super) fn oldest_first<T>(files: &mut [T], name: impl Fn(&T) -> &str) {
+pub fn oldest_first<T>(files: &mut [T], name: impl Fn(&T) -> &str) {
     let mut places = HashMap::new();
     for file in files.iter() {
         let place = places.len();

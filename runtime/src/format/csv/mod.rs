@@ -53,6 +53,10 @@ impl Format for Csv {
         frame::frame(bytes, self.delimiter)
     }
 
+    fn quotes_line_breaks(&self) -> bool {
+        true
+    }
+
     fn decoder(&self, fields: &[Field]) -> Box<dyn Decoder> {
         let selection = Selection::new(&self.names, fields);
         Box::new(CsvDecoder::new(self.clone(), selection))

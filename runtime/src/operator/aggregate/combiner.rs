@@ -205,11 +205,11 @@ impl Combiner {
         }
         held.sort_by_key(|&(position, _)| position);
         self.active.extend(held.iter().map(|&(_, id)| id));
-        for &(_, id) in &held {
+        for &(position, id) in &held {
             let total = self.series[id]
                 .window()
                 .total(&mut self.states, self.scratch);
-            let header = outbox.header(end);
+            let header = outbox.header_after(end, position);
             let keys = self.series.keys(id);
             write(
                 outbox.batch(),
@@ -260,10 +260,15 @@ impl Combiner {
         let mut rows: Vec<_> = rows.rows().collect();
         rows.sort_by_key(|row| (row.header().time, row.header().position));
         for row in rows {
-            let Header { time, weight, .. } = row.header();
+            let Header {
+                time,
+                weight,
+                position,
+                ..
+            } = row.header();
             let header = Header {
                 weight,
-                ..outbox.header(time)
+                ..outbox.header_after(time, position)
             };
             outbox.batch().push_as(header, row);
         }

@@ -52,11 +52,11 @@ struct Finisher {
 enum Closed {
     /// Groups that are given as they lie, with their own positions.
     Unordered(Table),
-    /// Groups that are given in `order`, numbered from `first`.
+    /// Groups that are given in `order`, numbered from `first` if there is one.
     Ordered {
         tables: Vec<Table>,
         order: Vec<Place>,
-        first: Position,
+        first: Option<Position>,
     },
 }
 
@@ -145,7 +145,7 @@ impl Aggregate {
             Closed::Ordered {
                 tables,
                 order,
-                first,
+                first: (!self.outbox.keeps_origins).then_some(first),
             },
             len,
         );
@@ -201,6 +201,10 @@ impl Operator for Aggregate {
             Some(combiner) => combiner.pull(&mut self.outbox),
             None => Ok(self.outbox.pull()),
         }
+    }
+
+    fn spread(&mut self) {
+        (self.ordered, self.outbox.keeps_origins) = (true, true);
     }
 
     fn hurry(&mut self) {
@@ -274,11 +278,11 @@ impl Finisher {
                 first,
             } => {
                 for index in range {
-                    let (.., table, entry) = order[index];
+                    let (_, origin, table, entry) = order[index];
                     give(
                         &tables[table as usize],
                         entry as usize,
-                        first + index as u64,
+                        first.map_or(origin, |first| first + index as u64),
                     );
                 }
                 &tables[0]

@@ -166,12 +166,19 @@ enum Origin {
     /// A port, and a cell of its rows.
     Cell(usize, usize),
     Time,
+    /// The time of the left half. A row with none comes last.
+    Tie,
 }
 
 impl Output {
+    /// Has each row say where it stands among those of its time, by one more cell and its position.
+    pub fn add_tie(&mut self) {
+        self.0 = self.0.iter().copied().chain([Origin::Tie]).collect();
+    }
+
     /// Appends the row made of `halves`, with NULLs for one that is absent.
     #[inline]
-    pub fn push(&self, out: &mut Batch, header: Header, halves: [Option<Row<'_>>; 2]) {
+    pub fn push(&self, out: &mut Batch, mut header: Header, halves: [Option<Row<'_>>; 2]) {
         let mut row = out.build(self.0.len());
         for (column, origin) in self.0.iter().enumerate() {
             match *origin {
@@ -180,6 +187,11 @@ impl Output {
                 }
                 Origin::Cell(..) => {}
                 Origin::Time => row.set(column, Value::Timestamp(header.time)),
+                Origin::Tie => {
+                    let [left, right] = halves.map(|half| half.map(Row::header));
+                    row.set(column, Value::Integer(left.map_or(i64::MAX, |it| it.time)));
+                    header.position = left.or(right).unwrap_or(header).position;
+                }
             }
         }
         row.finish(header);

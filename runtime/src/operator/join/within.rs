@@ -341,6 +341,10 @@ impl Operator for Within {
         Ok(self.promise.make(next.unwrap_or(self.reached), pulled))
     }
 
+    fn spread(&mut self) {
+        self.pairing.output.add_tie();
+    }
+
     fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {
         let to = &mut self.form.writer(to)?;
         self.promise.save(to);

@@ -98,10 +98,10 @@ impl Sessions {
             self.ending.push((self.open[id].first, id));
         }
         self.ending
-            .sort_by_key(|&(first, _)| std::cmp::Reverse(first));
-        while let Some((_, id)) = self.ending.pop() {
+            .sort_by_key(|&(first, id)| std::cmp::Reverse((self.open[id].start, first)));
+        while let Some((first, id)) = self.ending.pop() {
             let Session { start, state, .. } = self.open[id];
-            let header = self.outbox.header(end);
+            let header = self.outbox.header_after(end, first);
             let mut row = self.outbox.batch().build(self.columns);
             row.set(0, Value::Timestamp(start));
             row.set(1, Value::Timestamp(end));
@@ -145,6 +145,10 @@ impl Operator for Sessions {
         self.states.settle()?;
         self.account();
         Ok(self.outbox.pull())
+    }
+
+    fn spread(&mut self) {
+        self.outbox.keeps_origins = true;
     }
 
     fn save(&mut self, to: &mut Vec<u8>) -> Result<()> {

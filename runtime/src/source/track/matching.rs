@@ -314,6 +314,11 @@ impl Matcher {
         Ok(Begun::Done((!is_told).then_some(block)))
     }
 
+    /// Closes a file that has been begun. Returns whether its log's bytes are just those on disk.
+    pub fn release(&mut self, key: Key) -> bool {
+        self.views.remove(&key).is_some_and(|view| view.is_plain())
+    }
+
     fn note_read(&mut self, file: &Found) {
         if let Some(seen) = self.ledger.files.get_mut(&file.key) {
             seen.stamp = Some(file.stamp);

@@ -8,6 +8,7 @@
 //! the size that it had. The first round is the backlog. Under `--follow`, events start the rest.
 
 mod extent;
+mod handover;
 mod ledger;
 mod matching;
 mod selection;
@@ -25,6 +26,7 @@ use weir_ir::Source;
 
 use super::{Block, Blocks, Next, Slot, Wait};
 use crate::{Result, checkpoint};
+pub use handover::{Handover, Stretch};
 use ledger::Ledger;
 use matching::{Begun, Matcher};
 pub use selection::{Found, Selection};

@@ -207,6 +207,10 @@ impl View {
         }
     }
 
+    pub fn is_plain(&self) -> bool {
+        self.start == Some(0)
+    }
+
     pub fn is_replaced(&self) -> bool {
         self.extent.as_ref().is_some_and(Extent::is_replaced)
     }
