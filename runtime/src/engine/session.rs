@@ -20,7 +20,7 @@ use super::supply::{Circumstances, Work};
 use super::typed::{self, Given, TypedScanner};
 use super::worker::{Desk, Worker};
 use super::{Consumers, SavedRun, Settings, Summary};
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, damaged};
 use crate::kernel::Compiler;
 use crate::source::{Inlet, Input, Pushed, Reader, Ring, wait_readable};
 use crate::value::Value;
@@ -330,7 +330,9 @@ impl<'a> Session<'a> {
             is_settled: true,
             is_overfull: false,
         };
+        let mut fruitless = 0;
         loop {
+            let step = self.feed.next_step;
             self.settle()?;
             if self.is_done() {
                 return Ok(());
@@ -338,6 +340,17 @@ impl<'a> Session<'a> {
             let claim = self
                 .feed
                 .claim(&self.run.code, &mut self.ring.lease(0), circumstances)?;
+            let is_empty =
+                matches!(&claim, Claim::Work(it) if it.block.is_none() && it.promises.is_empty());
+            fruitless = if is_empty && step == self.feed.next_step {
+                fruitless + 1
+            } else {
+                0
+            };
+            // Only a checkpoint can leave an operator waiting for an end that has been and gone.
+            if fruitless > self.run.stages.len() + 1 {
+                return Err(damaged());
+            }
             match claim {
                 Claim::Work(work) => self.step(work)?,
                 Claim::Unsettled | Claim::Paused => {}
