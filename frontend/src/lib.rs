@@ -10,6 +10,6 @@ mod bind;
 mod diagnostic;
 mod syntax;
 
-pub use bind::{Bound, Catalog, EmitMode, HostFunction, Settings, bind, function_names};
+pub use bind::{Bound, Catalog, EmitMode, HostFunction, Settings, bind, function_names, hosted};
 pub use diagnostic::{Diagnostic, Span};
 pub use syntax::{Piece, keywords, outline, parse, parse_expression, words};

@@ -4,6 +4,7 @@ pub(crate) mod catalog;
 mod describe;
 mod error;
 mod explain;
+mod hosted;
 mod jit;
 
 use weir_frontend::{Bound, Catalog, Diagnostic, EmitMode};

@@ -125,6 +125,7 @@ impl<'a> Row<'a> {
         match op.map(|_| self[0]) {
             Some(Value::Text("remove")) => Change::Remove,
             Some(Value::Text("update")) => Change::Update,
+            _ if self.weight < 0 => Change::Remove,
             _ if self.weight == Header::CORRECTION => Change::Update,
             _ => Change::Add,
         }

@@ -5,6 +5,7 @@
 //! - [`query`], [`from`], [`select`], [`set`] and [`sort`] turn a query into a [`relation`].
 //! - [`source`] and [`scan`] open inputs, and read a field from one when a name first needs it.
 //! - [`block`] binds the expressions of one `SELECT`: names, aggregates and grouping.
+//! - [`hosted`] binds a request about tables that the host holds.
 //! - [`udx`] binds the user's functions.
 //! - [`value`] holds the typing rules, and knows nothing of names or clauses.
 //! - [`window`], [`join`], [`pattern`] and [`change`] choose the streaming operators, from what
@@ -17,6 +18,7 @@ mod catalog;
 mod change;
 mod clock;
 mod from;
+pub mod hosted;
 mod join;
 mod names;
 mod pattern;
@@ -63,6 +65,8 @@ pub struct Settings {
     pub functions: Vec<HostFunction>,
     /// The script may declare functions that load a library or start a process.
     pub allows_code: bool,
+    /// The host holds the tables, and the script's last statement is a request about them.
+    pub hosting: Option<hosted::Hosting>,
 }
 
 /// What is printed of a result that changes.
@@ -95,21 +99,11 @@ pub fn bind(sql: &str, catalog: &mut dyn Catalog, settings: &Settings) -> Result
             Span::default(),
         ));
     }
-    let binder = Binder {
-        sql,
-        catalog,
-        settings,
-        plan: Plan::default(),
-        definitions: script::Definitions::default(),
-        streams: script::Streams::default(),
-        dumped: dumped.unwrap_or_default(),
-        inputs: scan::Inputs::default(),
-        demand: change::Demand::default(),
-        cues: change::Cues::default(),
-        enclosing: Vec::new(),
-        depth: 0,
-        budget: SPARE_BUDGET + 4 * sql.len(),
-    };
+    if let Some(hosting) = &settings.hosting {
+        return hosted::bind(sql, &statements, catalog, settings, hosting);
+    }
+    let mut binder = Binder::new(sql, catalog, settings);
+    binder.dumped = dumped.unwrap_or_default();
     binder.script(&statements)
 }
 
@@ -128,6 +122,7 @@ struct Binder<'a> {
     inputs: scan::Inputs,
     demand: change::Demand,
     cues: change::Cues,
+    hosted: Option<hosted::Attempt<'a>>,
     /// The tables that the next query to be bound can read, if it is a subquery in an expression.
     enclosing: Vec<relation::Table>,
     /// The parser limits nesting as written. Views and aliases nest further as they are expanded.
@@ -136,7 +131,26 @@ struct Binder<'a> {
     budget: usize,
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    fn new(sql: &'a str, catalog: &'a mut dyn Catalog, settings: &'a Settings) -> Self {
+        Self {
+            sql,
+            catalog,
+            settings,
+            plan: Plan::default(),
+            definitions: script::Definitions::default(),
+            streams: script::Streams::default(),
+            dumped: Vec::new(),
+            inputs: scan::Inputs::default(),
+            demand: change::Demand::default(),
+            cues: change::Cues::default(),
+            enclosing: Vec::new(),
+            depth: 0,
+            budget: SPARE_BUDGET + 4 * sql.len(),
+            hosted: None,
+        }
+    }
+
     /// Runs `bind` one level deeper, and on more stack if little is left.
     fn nested<T>(&mut self, span: Span, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.descend(span)?;

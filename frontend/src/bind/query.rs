@@ -32,7 +32,7 @@ impl Binder<'_> {
         Ok(relation)
     }
 
-    fn set_demand(&mut self, query: &ast::Query) {
+    pub(super) fn set_demand(&mut self, query: &ast::Query) {
         if let Some(emit) = &query.tail.emit {
             self.demand = Demand {
                 changes: emit.node != Emit::Final,
@@ -46,7 +46,7 @@ impl Binder<'_> {
     }
 
     /// The rows that a query starts from.
-    fn input_of(&mut self, query: &ast::Query) -> Result<Box<Relation>> {
+    pub(super) fn input_of(&mut self, query: &ast::Query) -> Result<Box<Relation>> {
         match &query.body {
             QueryBody::Select(select) => match &select.match_pattern {
                 Some(clause) => self.match_pattern(select, clause),
@@ -59,7 +59,7 @@ impl Binder<'_> {
     }
 
     /// Gives the keys by which the result is to be sorted.
-    fn body(
+    pub(super) fn body(
         &mut self,
         query: &ast::Query,
         relation: &mut Relation,

@@ -78,6 +78,9 @@ pub enum Change {
         op: ColumnId,
         time: ColumnId,
     },
+    /// Where a changing stream begins whose input already says what is taken back. Rows that are
+    /// next to each other and equal in `step / 2` are a transaction, and an odd `step` is a removal.
+    Signed { time: ColumnId, step: ColumnId },
 }
 
 /// Whichever limit a row reaches first, it leaves, before any row that arrives at that instant.
@@ -97,7 +100,10 @@ impl Change {
                 deletes: column, ..
             } => Vec::from_iter(*column),
             Self::During { from, until } => from.iter().chain(until).copied().collect(),
-            Self::Hold { condition, .. } => vec![*condition],
+            Self::Hold {
+                condition: column, ..
+            }
+            | Self::Signed { step: column, .. } => vec![*column],
             Self::Top {
                 order, identity, ..
             } => {

@@ -157,7 +157,7 @@ macro_rules! parts {
                 | Change::Final { identity: keys }
                 | Change::Log { identity: keys, .. },
             ) => parts.keys.push(keys.$iter().collect()),
-            Operation::Change(Change::Begin { .. } | Change::During { .. })
+            Operation::Change(Change::Begin { .. } | Change::Signed { .. } | Change::During { .. })
             | Operation::Scan { .. }
             | Operation::Single
             | Operation::Union(_)
@@ -295,6 +295,7 @@ impl Operation {
             Self::Aggregate { window, .. } => window.as_ref().map(|window| window.time),
             Self::Reorder { time }
             | Self::Sessions(Sessions { time, .. })
+            | Self::Change(Change::Signed { time, .. })
             | Self::Match(RowPattern { time, .. }) => Some(*time),
             Self::Batches(Batches { time, .. })
             | Self::Over(Over { time, .. })
@@ -391,6 +392,7 @@ impl Operation {
             Self::Match(_) => "MATCH_RECOGNIZE",
             Self::Join(_) => "JOIN",
             Self::Union(_) => "UNION",
+            Self::Change(Change::Signed { .. }) => "the table",
             Self::Change(Change::Upsert { .. }) => "the keyed table",
             Self::Change(Change::During { .. }) => "WHEN",
             Self::Change(Change::Hold { .. }) => "FOR",

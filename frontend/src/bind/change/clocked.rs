@@ -65,6 +65,9 @@ impl Binder<'_> {
         hold: &Spanned<Hold>,
     ) -> Result<()> {
         let duration = self.duration(&hold.node.duration)?;
+        // A host's rows that have no key are told apart only by their numbers.
+        let is_keyless = self.hosted.is_some()
+            && (relation.changing.as_ref()).is_some_and(|it| it.identity == it.arrival.as_slice());
         match relation
             .changing
             .as_ref()
@@ -78,6 +81,9 @@ impl Binder<'_> {
                 .with_help("name one, as in FOR 5 SECONDS PARTITION BY host"));
             }
             None => self.upsert(relation, partition, None),
+            Some(_) if is_keyless && !partition.is_empty() => {
+                self.upsert(relation, partition, None)
+            }
             Some(keys) if partition.is_empty() || partition == keys => {}
             Some(_) => {
                 return Err(Diagnostic::new("these rows have a key already", hold.span)

@@ -68,6 +68,10 @@ impl Binder<'_> {
         self.cues.asks_for_changes = true;
     }
 
+    pub(super) fn asks_for_changes(&self) -> bool {
+        self.cues.asks_for_changes
+    }
+
     pub(super) fn note_stream(&mut self, has_stream: bool) {
         self.cues.has_stream = has_stream;
     }

@@ -74,6 +74,9 @@ impl Binder<'_> {
         right: &mut Relation,
         pairing: Pairing,
     ) -> Result<()> {
+        if pairing.lives.is_some() {
+            self.ask_for_streams(pairing.span)?;
+        }
         let lives = lifetime::of_join(left, right, &pairing)?;
         let Pairing {
             mut kind,

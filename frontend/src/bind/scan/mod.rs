@@ -223,6 +223,16 @@ impl Binder<'_> {
         Ok(Typed::new(self.checked(scan, &name, value), span))
     }
 
+    /// A declared column of a source whose rows are pushed with their values typed.
+    pub(super) fn pushed_column(&mut self, scan: ScanId, index: usize) -> Expr {
+        let (name, ty) = self.declared(scan)[index].clone();
+        let value = self.value_at(scan, vec![name.clone()], Reading::Inferred);
+        match ty {
+            Type::Any => value,
+            _ => self.derive(scan, &name, value.cast(ty, CastMode::Strict)),
+        }
+    }
+
     /// Rejects a row that lacks a `NOT NULL` column, unless it only deletes a key.
     fn checked(&mut self, scan: ScanId, name: &str, value: Expr) -> Expr {
         let Scan {

@@ -79,7 +79,7 @@ impl Binder<'_> {
     }
 
     /// Gives a writer's columns the names and the types of its target's.
-    fn conform(
+    pub(in crate::bind) fn conform(
         &mut self,
         rows: &mut Relation,
         insert: &Insert,

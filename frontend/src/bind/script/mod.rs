@@ -95,7 +95,9 @@ impl<'a> Binder<'a> {
                 return Err(Diagnostic::new("a script cannot delete from its input", span)
                     .with_help("leave the rows out with WHERE, or give a keyed table a row whose `_op` is 'remove'"));
             }
-            Statement::ShowTables => return Err(unsupported("SHOW TABLES", span)),
+            Statement::ShowTables => {
+                return Err(Diagnostic::new("only a server has tables to show", span));
+            }
         }
         match agenda
             .requests
@@ -104,6 +106,24 @@ impl<'a> Binder<'a> {
         {
             true if agenda.described.is_some() => Err(describe_alone(span)),
             _ => Ok(()),
+        }
+    }
+
+    /// Takes in what a statement defines, and passes over anything that it would run.
+    pub(super) fn define(&mut self, statement: &'a Spanned<Statement>) -> Result<()> {
+        let defines = match &statement.node {
+            Statement::Create(create) => !matches!(
+                create.definition,
+                ast::Definition::Pump(_) | ast::Definition::Alert { .. }
+            ),
+            other => matches!(
+                other,
+                Statement::With(_) | Statement::Drop { .. } | Statement::Set(_)
+            ),
+        };
+        match defines {
+            true => self.statement(statement, &mut Agenda::default()),
+            false => Ok(()),
         }
     }
 
@@ -181,7 +201,11 @@ impl<'a> Binder<'a> {
                 self.insert(insert, agenda);
                 return Ok(());
             }
-            ast::Definition::Alert { .. } => return Err(unsupported("CREATE ALERT", span)),
+            ast::Definition::Alert { .. } => {
+                return Err(Diagnostic::new("only a server has alerts", span).with_help(
+                    "give the script to `weir serve`, or run the SELECT alone to try it",
+                ));
+            }
         };
         let is_relation = definition.is_for_from();
         if is_relation

@@ -86,7 +86,7 @@ impl Binder<'_> {
         })
     }
 
-    pub(super) fn output(&mut self, mut relation: Box<Relation>) -> Output {
+    pub(in crate::bind) fn output(&mut self, mut relation: Box<Relation>) -> Output {
         relation.order_by_time();
         let computed = self.compute_columns(&mut relation);
         let named = relation.table.columns.iter().zip(&computed);

@@ -21,16 +21,16 @@ pub struct Declaration {
     pub time: Option<(String, Span)>,
     /// The columns that are `NOT NULL`.
     pub required: Vec<String>,
-    pub(super) is_table: bool,
+    pub is_table: bool,
     /// No column is to be taken for event time unasked, since any may be NULL.
     pub(super) is_timeless: bool,
     pub(super) computed: Vec<(Ident, ast::Expr)>,
     /// If there is one, only the latest row of each key counts.
-    pub(super) key: Vec<Ident>,
+    pub key: Vec<Ident>,
     /// Striim's `keytomap`, which is a key only in an event table.
     pub(super) index: Vec<Ident>,
     /// An event table's stream of rows, and its stream of keys to delete.
-    pub(super) events: Option<Ident>,
+    pub events: Option<Ident>,
     pub(super) deletes: Option<Ident>,
 }
 

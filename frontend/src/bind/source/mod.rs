@@ -67,6 +67,9 @@ impl Binder<'_> {
         declaration: &Declaration,
         name: &Ident,
     ) -> Result<Box<Relation>> {
+        if self.hosted.is_some() && declaration.events.is_none() {
+            return self.scan(declaration, false);
+        }
         let is_keyed = !declaration.key.is_empty();
         let mut relation = match &declaration.events {
             Some(stream) => self.events(declaration, stream)?,
@@ -158,6 +161,11 @@ impl Binder<'_> {
 
     /// With `is_feed`, the records are the changes of a keyed table.
     fn scan(&mut self, declaration: &Declaration, is_feed: bool) -> Result<Box<Relation>> {
+        if self.hosted.is_some() {
+            let mut relation = self.host_table(declaration)?;
+            self.add_computed(&mut relation, declaration)?;
+            return Ok(relation);
+        }
         let (scan, leaf) = self.new_scan(declaration)?;
         let feed_time = if is_feed {
             self.read_as_feed(scan, declaration.span)
@@ -200,12 +208,17 @@ impl Binder<'_> {
         Ok(relation)
     }
 
-    /// Adds the computed columns, and the event time that the declaration names.
-    fn add_declared(&mut self, relation: &mut Relation, declaration: &Declaration) -> Result<()> {
+    fn add_computed(&mut self, relation: &mut Relation, declaration: &Declaration) -> Result<()> {
         for (name, expr) in &declaration.computed {
             let value = Block::new(self, relation).scalar(expr, "a computed column")?;
             relation.table.columns.push(Column::new(&name.text, value));
         }
+        Ok(())
+    }
+
+    /// Adds the computed columns, and the event time that the declaration names.
+    fn add_declared(&mut self, relation: &mut Relation, declaration: &Declaration) -> Result<()> {
+        self.add_computed(relation, declaration)?;
         let Some((text, span)) = &declaration.time else {
             return Ok(());
         };

@@ -148,6 +148,9 @@ impl Binder<'_> {
         window: Window,
         span: Span,
     ) -> Result<()> {
+        if self.closes_windows() {
+            self.ask_for_streams(span)?;
+        }
         let key = window.as_key(&self.plan);
         if let Some(span) = window.empty_windows
             && key

@@ -1,6 +1,6 @@
 //! The operators over results that change. [`weir_ir::Change`] says what each one means.
 //!
-//! All but [`begin`] are a [`Rule`]: what to do with one transaction, and with one timer. The
+//! All but [`begin`] and [`signed`] are a [`Rule`]: what to do with one transaction, and with one timer. The
 //! [`Driver`] cuts the input into transactions, moves the clock, and fires timers between them.
 
 mod aggregate;
@@ -13,6 +13,7 @@ mod hold;
 mod list;
 mod retain;
 mod row_index;
+mod signed;
 mod timers;
 mod top;
 mod transaction;
@@ -34,6 +35,7 @@ pub fn build(change: &Change, workshop: &Workshop<'_>) -> Result<Box<dyn Operato
     let input = &Feed(workshop);
     Ok(match change {
         Change::Begin { time, .. } => Box::new(begin::Begin::new(input, time.is_some())),
+        Change::Signed { step, .. } => Box::new(signed::Signed::new(input.cell(*step)?)),
         Change::Upsert { deletes, .. } => driven(upsert::Upsert::new(input, *deletes)?, workshop),
         Change::Retain { retention, .. } => {
             driven(retain::Retain::new(input, *retention), workshop)
@@ -103,6 +105,12 @@ impl Feed<'_> {
     /// Whether any of them can be taken back.
     fn retracts(&self) -> bool {
         is_fed_retractions(self.0.program, self.0.id)
+    }
+
+    /// Whether the program reads a host's tables, which are there before their first row.
+    fn is_of_tables(&self) -> bool {
+        (self.0.program.operators.iter())
+            .any(|it| matches!(it.operation, Operation::Change(Change::Signed { .. })))
     }
 }
 

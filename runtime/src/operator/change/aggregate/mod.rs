@@ -5,6 +5,7 @@ mod tree;
 
 use self::members::{Members, Roster};
 use super::row_index::are_same;
+use super::timers::Due;
 use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
@@ -30,6 +31,10 @@ pub struct Aggregate {
     touched: Vec<KeyId>,
     /// Their new rows.
     fresh: Batch,
+    /// With no keys, its row is given before any comes.
+    is_eager: bool,
+    /// That row, until the group exists.
+    of_nothing: Option<RowId>,
 }
 
 struct Group {
@@ -55,6 +60,8 @@ impl Aggregate {
             given: RowStore::default(),
             touched: Vec::new(),
             fresh: Batch::default(),
+            is_eager: input.keys() == 0 && input.is_of_tables(),
+            of_nothing: None,
         })
     }
 
@@ -65,7 +72,7 @@ impl Aggregate {
             len: 0,
             state: states.alloc(),
             members: self.roster.is_some().then(|| Members::new(states)),
-            given: None,
+            given: self.of_nothing.take(),
             is_touched: false,
         });
         let group = &mut self.groups[key];
@@ -162,6 +169,14 @@ impl Rule for Aggregate {
         self.fresh.clear();
     }
 
+    fn next_due(&self) -> Option<Due> {
+        (self.is_eager && self.given.len() == 0).then(|| Due::at(0))
+    }
+
+    fn expire(&mut self, out: &mut Writer) {
+        self.finish(out);
+    }
+
     /// With no keys there is a row even if nothing came.
     fn finish(&mut self, out: &mut Writer) -> bool {
         if self.keys == 0 && self.given.len() == 0 {
@@ -171,6 +186,8 @@ impl Rule for Aggregate {
                 Vec::from_iter(self.states.finish(nothing)),
             );
             out.add(self.fresh.row_at(0));
+            self.of_nothing = Some(self.given.insert(self.fresh.row_at(0), ()));
+            self.fresh.clear();
         }
         true
     }
