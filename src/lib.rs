@@ -31,6 +31,8 @@ mod embed;
 #[cfg(feature = "cli")]
 mod native;
 mod run;
+#[cfg(feature = "server")]
+mod server;
 #[doc(hidden)]
 pub mod udx;
 
@@ -38,6 +40,7 @@ pub use compile::{Builder, Error};
 pub use embed::{CompiledQuery, Session};
 pub use run::{Change, Column, Consumers, Options, Output, Query, Report, Row, Sink};
 pub use udx::{Answer, Function};
+pub use weir_frontend::hosted;
 pub use weir_frontend::{Diagnostic, EmitMode, Span};
 pub use weir_ir::{Interval, Motion, Ranking, Type};
 pub use weir_runtime::checkpoint::{Keeper, KeptFile};

@@ -230,7 +230,7 @@ fn is_name(text: &str) -> bool {
     !text.is_empty() && !text.contains('/')
 }
 
-fn parameter(argument: &str) -> Result<(String, String), String> {
+pub fn parameter(argument: &str) -> Result<(String, String), String> {
     let (name, value) = argument.split_once('=').ok_or("write NAME=VALUE")?;
     Ok((name.trim_start_matches('$').into(), value.into()))
 }
@@ -244,7 +244,7 @@ pub fn style(name: &str) -> Result<Style, String> {
 }
 
 /// Bytes, or `K`, `M`, `G` or `T` of them, in powers of 1,024.
-fn size(text: &str) -> Result<usize, String> {
+pub fn size(text: &str) -> Result<usize, String> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let shift = match text[number.len()..].to_ascii_lowercase().as_str() {
         "" | "b" => Some(0),

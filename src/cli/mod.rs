@@ -14,12 +14,14 @@ mod destination;
 mod diagnostic;
 mod execute;
 mod machine;
-mod message;
+pub(crate) mod message;
 mod progress;
 mod query;
 mod reference;
 mod rejects;
 mod screen;
+#[cfg(feature = "server")]
+mod serve;
 #[cfg(feature = "shell")]
 mod shell;
 mod signals;
@@ -89,6 +91,9 @@ enum Command {
     Compile(compile::Arguments),
     /// Measure a query on its files, with one thread and with more
     Bench(bench::Arguments),
+    /// Hold live tables, with subscriptions, alerts and a web console
+    #[cfg(feature = "server")]
+    Serve(serve::Arguments),
     /// Print the script that completes weir's arguments in a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -104,6 +109,8 @@ pub fn main() -> ExitCode {
         Some(Command::Shell(arguments)) => arguments.run(),
         Some(Command::Compile(arguments)) => arguments.run(),
         Some(Command::Bench(arguments)) => arguments.run(),
+        #[cfg(feature = "server")]
+        Some(Command::Serve(arguments)) => arguments.run(),
         Some(Command::Completions { shell }) => {
             reference::completions(CommandLine::command(), *shell)
         }
