@@ -76,11 +76,11 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// `None` if the rest of the pipeline runs at most once.
-    pub fn emit<'f>(&self, scope: &mut Scope<'f>) -> Option<Fan<'f>> {
+    /// `None` if the rest of the pipeline runs at most once. The bucket may be `found` already.
+    pub fn emit<'f>(&self, scope: &mut Scope<'f>, found: Option<Bucket<'f>>) -> Option<Fan<'f>> {
         let asm = scope.asm;
         let keys = scope.values(self.keys);
-        let (first, end) = self.bucket(scope.asm, &keys);
+        let (first, end) = found.unwrap_or_else(|| bucket(asm, self.lookup, &keys));
         let (cursor, has_matched, following) = (asm.local(first), asm.local(0), asm.declare());
         let (done, exhausted, mismatch, body) =
             (scope.rejected, asm.label(), asm.label(), asm.label());
@@ -142,33 +142,35 @@ impl Probe<'_> {
             following: following.get(),
         })
     }
+}
 
-    /// The addresses between which any rows of the lookup that have `keys` lie.
-    fn bucket<'f>(&self, asm: &'f Asm<'f>, keys: &[Val<'f>]) -> (Word<'f>, Word<'f>) {
-        let (bounds, bucket, absent, known) = (
-            [asm.local(0), asm.local(0)],
-            asm.declare(),
-            asm.label(),
-            asm.label(),
+/// The addresses between which any rows of a lookup that have certain keys lie.
+pub type Bucket<'f> = (Word<'f>, Word<'f>);
+
+pub fn bucket<'f>(asm: &'f Asm<'f>, lookup: usize, keys: &[Val<'f>]) -> Bucket<'f> {
+    let (bounds, bucket, absent, known) = (
+        [asm.local(0), asm.local(0)],
+        asm.declare(),
+        asm.label(),
+        asm.label(),
+    );
+    let keys: Vec<_> = keys.iter().map(|key| key.present(absent)).collect();
+    let table = (field!(asm, lookups).read() + 8 * lookup).read();
+    let last_bucket = (table + offset_of!(LookupTable, last_bucket)).read();
+    if let [key] = keys[..] {
+        asm.when(
+            (table + offset_of!(LookupTable, is_dense)).read().ne(0),
+            || {
+                bucket.set(key.bits - (table + offset_of!(LookupTable, least_key)).read());
+                asm.branch(last_bucket.below(bucket.get()), absent, known);
+            },
         );
-        let keys: Vec<_> = keys.iter().map(|key| key.present(absent)).collect();
-        let table = (field!(asm, lookups).read() + 8 * self.lookup).read();
-        let last_bucket = (table + offset_of!(LookupTable, last_bucket)).read();
-        if let [key] = keys[..] {
-            asm.when(
-                (table + offset_of!(LookupTable, is_dense)).read().ne(0),
-                || {
-                    bucket.set(key.bits - (table + offset_of!(LookupTable, least_key)).read());
-                    asm.branch(last_bucket.below(bucket.get()), absent, known);
-                },
-            );
-        }
-        bucket.set(hash(asm, &keys) & last_bucket);
-        asm.place(known);
-        let place = (table + offset_of!(LookupTable, bounds)).read() + (bucket.get() << 3);
-        bounds[0].set(place.read());
-        bounds[1].set((place + 8).read());
-        asm.place(absent);
-        (bounds[0].get(), bounds[1].get())
     }
+    bucket.set(hash(asm, &keys) & last_bucket);
+    asm.place(known);
+    let place = (table + offset_of!(LookupTable, bounds)).read() + (bucket.get() << 3);
+    bounds[0].set(place.read());
+    bounds[1].set((place + 8).read());
+    asm.place(absent);
+    (bounds[0].get(), bounds[1].get())
 }

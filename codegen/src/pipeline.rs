@@ -10,10 +10,10 @@ use weir_runtime::row::Header;
 use weir_runtime::value::Cell;
 
 use crate::aggregate::Accumulators;
-use crate::asm::{Asm, Flag, Word, field};
-use crate::columns::Columns;
+use crate::asm::{Asm, Flag, Label, Word, field};
+use crate::columns::{Array, Columns};
 use crate::expr::{Binding, Scope};
-use crate::fan_out::{self, Fan, Probe};
+use crate::fan_out::{self, Bucket, Fan, Probe};
 use crate::group::{canonical, state_of};
 use crate::layout::match_record;
 use crate::sieve::Sieve;
@@ -47,45 +47,11 @@ pub fn emit<'f>(
     let sieve = Sieve::of(pipeline, columns.shapes);
     let sifted_clock = sieve.as_ref().and_then(|sieve| sieve.clock);
     let stop = sifted_clock.map_or_else(|| asm.rare_label(), |_| asm.label());
-    let (top, start) = match &sieve {
-        Some(sieve) => sieve.open(columns, offset, stop),
-        None => (asm.loop_head(), offset.get()),
-    };
+    let opened = sieve.map(|sieve| sieve.open(columns, offset, stop));
+    let (top, bucket) = opened.map_or_else(|| (asm.loop_head(), None), |it| (it.top, it.bucket));
+    let start = offset.get();
     asm.goto_if(start.not_below(field!(asm, end).load()), stop);
-    let (scope, end) = match supply {
-        Supply::Records(layout) => {
-            let (values, end) = match_record(layout, pipeline.columns.len(), input, start, stop);
-            field!(asm, matched).update(|count| count + 1);
-            let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
-            for ((&column, field), value) in
-                pipeline.columns.iter().zip(pipeline.fields()).zip(values)
-            {
-                let value = match field {
-                    Field::File => Val::load(field!(asm, file), Kind::Text),
-                    Field::Line => line(input + start, end - start),
-                    _ => value,
-                };
-                scope.bind(column, Binding::Value(value));
-            }
-            (scope, end)
-        }
-        Supply::Columns(_) => {
-            let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
-            for (index, &column) in pipeline.columns.iter().enumerate() {
-                scope.bind(column, Binding::Value(columns.value(index, start)));
-            }
-            (scope, start + 1)
-        }
-        Supply::Rows => {
-            let row = input + start;
-            let mut scope = Scope::new(asm, (row + offset_of!(Header, position)).read(), next_row);
-            scope.bind_row(&pipeline.columns, row);
-            (
-                scope,
-                start + (row + offset_of!(Header, size)).read_bytes(4),
-            )
-        }
-    };
+    let (scope, end) = take_row(pipeline, supply, start, next_row, stop);
     let header = |offset, bytes, of_record| match supply {
         Supply::Rows => (input + start + offset).read_bytes(bytes),
         _ => asm.word(of_record),
@@ -102,6 +68,7 @@ pub fn emit<'f>(
             (End::Nothing, _) => Watch::Earliest,
             _ => Watch::Latest,
         },
+        bucket,
         weight,
         time,
     }
@@ -111,16 +78,71 @@ pub fn emit<'f>(
     asm.goto(top);
     asm.place(stop);
     if let Some(column) = sifted_clock {
-        // Backwards, since the latest times tend to come last.
-        let (row, done) = (asm.local(offset.get()), asm.label());
-        let each_row = asm.loop_head();
-        asm.goto_if(row.get().eq(from), done);
-        row.set(row.get() - 1);
-        Watch::Latest.note(columns.value(column, row.get()).bits);
-        asm.goto(each_row);
-        asm.place(done);
+        note_times(columns.array(column), from, offset.get());
     }
     offset.get()
+}
+
+/// The scope of the row at offset `start`, and the offset of the next. A record may go to `miss`.
+fn take_row<'f>(
+    pipeline: &Pipeline,
+    supply: Supply<'_>,
+    start: Word<'f>,
+    next_row: Label,
+    miss: Label,
+) -> (Scope<'f>, Word<'f>) {
+    let asm = start.asm();
+    let [input, _] = asm.arguments();
+    match supply {
+        Supply::Records(layout) => {
+            let (values, end) = match_record(layout, pipeline.columns.len(), input, start, miss);
+            field!(asm, matched).update(|count| count + 1);
+            let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
+            for ((&column, field), value) in
+                pipeline.columns.iter().zip(pipeline.fields()).zip(values)
+            {
+                let value = match field {
+                    Field::File => Val::load(field!(asm, file), Kind::Text),
+                    Field::Line => line(input + start, end - start),
+                    _ => value,
+                };
+                scope.bind(column, Binding::Value(value));
+            }
+            (scope, end)
+        }
+        Supply::Columns(shapes) => {
+            let columns = Columns {
+                views: input,
+                shapes,
+            };
+            let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
+            for (index, &column) in pipeline.columns.iter().enumerate() {
+                scope.bind(column, Binding::Value(columns.value(index, start)));
+            }
+            (scope, start + 1)
+        }
+        Supply::Rows => {
+            let row = input + start;
+            let mut scope = Scope::new(asm, (row + offset_of!(Header, position)).read(), next_row);
+            scope.bind_row(&pipeline.columns, row);
+            (
+                scope,
+                start + (row + offset_of!(Header, size)).read_bytes(4),
+            )
+        }
+    }
+}
+
+/// Notes the times of the rows from `first` to before `end`: backwards, as the latest tend to be last.
+fn note_times<'f>(times: Array<'f>, first: Word<'f>, end: Word<'f>) {
+    let asm = first.asm();
+    let (row, done) = (asm.local(end), asm.label());
+    let each_row = asm.loop_head();
+    asm.goto_if(row.get().eq(first), done);
+    row.set(row.get() - 1);
+    Watch::Latest.note(times.value(row.get()).bits);
+    asm.goto(each_row);
+    asm.place(done);
 }
 
 /// What a kernel keeps of the times that its clock reads.
@@ -159,6 +181,8 @@ struct Body<'a, 'f> {
     scope: Scope<'f>,
     program: &'a Program,
     watch: Watch,
+    /// That of the first probe, if it has been found already.
+    bucket: Option<Bucket<'f>>,
     /// Those of the input row.
     weight: Word<'f>,
     time: Word<'f>,
@@ -204,7 +228,7 @@ impl<'f> Body<'_, 'f> {
                     keys,
                     condition: condition.as_ref(),
                 }
-                .emit(&mut self.scope);
+                .emit(&mut self.scope, self.bucket.take());
             }
         }
         None

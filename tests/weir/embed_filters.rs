@@ -16,6 +16,10 @@ const QUERIES: &[&str] = &[
     // Each row that is rejected before the filter is still reported.
     "SELECT n FROM s WHERE CAST(k AS BIGINT) > 0 AND n = 3",
     "SELECT n FROM s WHERE n = 3 AND CAST(k AS BIGINT) > 0",
+    "SELECT n, v FROM s JOIN (VALUES (1, 'a'), (3, 'b'), (3, 'c')) t (id, v) ON n = id WHERE b",
+    "SELECT n, v FROM s LEFT JOIN (VALUES (1, 'a'), (99999, 'b')) t (id, v) ON n = id",
+    "SELECT k, v FROM s JOIN (VALUES ('é', 1, 'a'), ('', 2, 'b')) t (name, id, v) ON k = name AND n = id",
+    "SELECT k FROM s WHERE b AND k NOT IN (SELECT * FROM (VALUES ('7'), ('a longer key')) t)",
     // So much text pauses the kernel among the listed rows.
     "SELECT n, LENGTH(REPEAT(k, 2000) || 'x') FROM s WHERE n > 0",
     // The rows that are left out still move the clock.
