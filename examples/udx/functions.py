@@ -36,14 +36,20 @@ class Runs:
         return [(self.text, length)] if length else []
 
 
+def json_lines(values: list[Any]) -> str:
+    """A call to the encoder costs more than a number does, so plain values share one."""
+    if values and not any(isinstance(value, (list, tuple, dict)) for value in values):
+        return json.dumps(values, separators=("\n", ":"))[1:-1] + "\n"
+    return "".join([json.dumps(value) + "\n" for value in values])
+
+
 def serve(function: Callable[..., Any]) -> None:
     """Answers all the lines that have arrived at once, which is faster than one by one."""
-    encode = json.JSONEncoder().encode
     rest = b""
     while block := os.read(sys.stdin.fileno(), 1 << 16):
         lines, _, rest = (rest + block).rpartition(b"\n")
         calls = json.loads(b"[" + lines.replace(b"\n", b",") + b"]")
-        sys.stdout.write("".join([encode(function(*call)) + "\n" for call in calls]))
+        sys.stdout.write(json_lines([function(*call) for call in calls]))
         sys.stdout.flush()
 
 

@@ -17,6 +17,12 @@ const MOST_ANSWERED: usize = 1 << 30;
 /// How long a process whose input has been closed gets to tidy up, if nothing more is wanted of it.
 const GRACE: Duration = Duration::from_millis(200);
 
+/// Waking a reader for each line costs a process that flushes each more than its own work does. So
+/// when answers come fewer than `TRICKLE` at a time, and many are still owed, they are left to gather.
+const TRICKLE: usize = 16;
+const WORTH_A_NAP: usize = 256;
+const NAP: Duration = Duration::from_micros(500);
+
 pub struct Process {
     child: Child,
     _warden: Warden,
@@ -99,6 +105,9 @@ impl Process {
             }
             if (answered, request.len()) != before {
                 since = Instant::now();
+            }
+            if (1..TRICKLE).contains(&new) && lines - answered >= WORTH_A_NAP {
+                std::thread::sleep(NAP);
             }
         }
         Ok(())
