@@ -89,8 +89,8 @@ pub fn first(len: usize) -> u64 {
 /// The bytes from each opening quote up to its closing one.
 #[inline(always)]
 pub fn between(quotes: u64, starts_inside: bool) -> u64 {
-    let toggles = quotes ^ u64::from(starts_inside);
-    (0..6).fold(toggles, |mask, step| mask ^ mask << (1 << step))
+    let between = (0..6).fold(quotes, |mask, step| mask ^ mask << (1 << step));
+    between ^ u64::from(starts_inside).wrapping_neg()
 }
 
 /// The bytes that a backslash escapes, and whether the first of the next block is one.

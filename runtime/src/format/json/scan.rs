@@ -170,7 +170,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes any value inside `depth` containers.
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self, depth: usize) -> Scanned<Token<'a>> {
         match self.peek() {
             b'"' => {
@@ -214,7 +214,7 @@ impl<'a> Scanner<'a> {
         self.number()
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self) -> Scanned<Token<'a>> {
         if !self.eat(b'0') {
             self.digits()?;

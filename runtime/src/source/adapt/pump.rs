@@ -25,7 +25,7 @@ pub fn ahead(open: impl FnOnce() -> Bytes + Send + 'static) -> io::Result<Bytes>
         to_reader.send(lines).ok()?;
         Some(spent.try_recv().unwrap_or_default())
     };
-    let pump = spawn(move || pump(open(), BUFFER_BYTES / 2, give))?;
+    let pump = spawn(move || pump(open(), BUFFER_BYTES, give))?;
     let buffers = Buffers {
         full,
         to_pump,
