@@ -72,10 +72,7 @@ const CANDIDATES: [Candidate; 8] = [
     Candidate {
         names: &["tsv"],
         extensions: &["tsv", "tab"],
-        open: |head, known| match known {
-            Known::Yes => open_csv(head, known, Some(b'\t')),
-            Known::No => Ok(None),
-        },
+        open: open_tsv,
     },
     Candidate {
         names: &["text"],
@@ -293,6 +290,18 @@ fn open_text(head: &Head) -> Detected {
         Some(stamped) => from_start(Columnar(stamped)),
         None => from_start(PlainText),
     }
+}
+
+/// A table with no tab in it was saved with another delimiter, whatever its extension says.
+fn open_tsv(head: &Head, known: Known) -> Opened {
+    if known == Known::No {
+        return Ok(None);
+    }
+    let may_be_misnamed = head.source.option("format").is_none() && !head.lines.contains(&b'\t');
+    if may_be_misnamed && let Some(table) = open_csv(head, Known::No, None)? {
+        return Ok(Some(table));
+    }
+    open_csv(head, known, Some(b'\t'))
 }
 
 fn open_csv(head: &Head, known: Known, usual_delimiter: Option<u8>) -> Opened {

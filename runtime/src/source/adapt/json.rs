@@ -2,7 +2,7 @@
 //!
 //! Nothing is checked here: what is not an object still gets a line, and the decoder rejects it.
 
-use memchr::memchr3;
+use memchr::{memchr, memchr3};
 
 use super::rewrite::Rewrite;
 #[cfg(target_arch = "x86_64")]
@@ -10,7 +10,7 @@ use crate::format::block::{self, Block};
 
 /// Whether `head` starts an array of objects, or an object that goes on past its first line.
 pub fn is_spread(head: &[u8]) -> bool {
-    let head = head.trim_ascii_start();
+    let head = without_remarks(head);
     let mut tokens = head
         .iter()
         .copied()
@@ -24,6 +24,19 @@ pub fn is_spread(head: &[u8]) -> bool {
             first == b"{" || first.ends_with(b",") && goes_on
         }
         _ => false,
+    }
+}
+
+/// Passes the comments, or the fence of a code block, that people leave above JSON.
+fn without_remarks(mut head: &[u8]) -> &[u8] {
+    loop {
+        head = head.trim_ascii_start();
+        match (head, memchr(b'\n', head)) {
+            ([b'/', b'/', ..] | [b'#', ..] | [b'`', b'`', b'`', ..], Some(end)) => {
+                head = &head[end..]
+            }
+            _ => return head,
+        }
     }
 }
 
