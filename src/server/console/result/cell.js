@@ -5,7 +5,7 @@ export const NULL = "null";
 
 export const isNumber = (cell) => cell[0] === "-" || (cell[0] >= "0" && cell[0] <= "9");
 
-export const isNumericType = (type) => /^(BIGINT|DOUBLE|DECIMAL)/.test(type);
+export const isNumericType = (type) => /^(BIGINT|DOUBLE|DECIMAL|NUMBER)/.test(type);
 
 export const isTimeType = (type) => type === "TIMESTAMP" || type === "DATE";
 

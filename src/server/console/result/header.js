@@ -38,10 +38,11 @@ export class Header {
     return true;
   }
 
-  /** Columns only widen, so that changing values do not shake the table. */
+  /** Columns only widen, so that changing values do not shake the table. The last has no limit. */
   fit(at, characters) {
     const width = this.#widths[at];
-    width.characters = clamp(characters, width.characters, MOST_CHARACTERS);
+    const isLast = at === this.#widths.length - 1;
+    width.characters = clamp(characters, width.characters, isLast ? Infinity : MOST_CHARACTERS);
   }
 
   layOut(grid) {

@@ -15,12 +15,12 @@ export function sortKey(cell, type) {
   return type === "DOUBLE" ? (UNBOUNDED[text] ?? text) : text;
 }
 
-/** NULL is last in either direction. */
-export function compareKeys(left, right, isDescending) {
-  if (left === null || right === null) return (left === null) - (right === null);
+export function compareKeys(left, right, { descending, nullsFirst }) {
+  if (left === null || right === null)
+    return ((left === null) - (right === null)) * (nullsFirst ? -1 : 1);
   const textLast = (typeof left === "string") - (typeof right === "string");
   const order = textLast || (left < right ? -1 : left > right ? 1 : 0);
-  return isDescending ? -order : order;
+  return descending ? -order : order;
 }
 
 function numberKey(cell, type) {

@@ -9,7 +9,7 @@ import { compareKeys, sortKey } from "./order.js";
 /** How long a removed row stays on show. */
 export const LINGER_MS = 700;
 /** More of them would crowd out the rows that are there. */
-const MOST_LINGERING = 6;
+const MOST_LINGERING = 3;
 
 export class Rows {
   /** Whether the snapshot has ended, so that each further event is a change. */
@@ -31,9 +31,10 @@ export class Rows {
   constructor({ columns, order = [] }) {
     this.columns = columns;
     this.#columnAt = new Map(columns.map(({ name }, at) => [name, at]));
-    this.#queryOrder = order.map(({ column, descending }) => ({
+    this.#queryOrder = order.map(({ column, descending, nulls_first }) => ({
       at: this.#columnAt.get(column),
       descending,
+      nullsFirst: nulls_first,
     }));
     this.order = this.#queryOrder;
   }
@@ -134,7 +135,7 @@ export class Rows {
 
   #compare = (left, right) => {
     for (let term = 0; term < this.order.length; term++) {
-      const order = compareKeys(left.keys[term], right.keys[term], this.order[term].descending);
+      const order = compareKeys(left.keys[term], right.keys[term], this.order[term]);
       if (order !== 0) return order;
     }
     return left.arrival - right.arrival;
