@@ -50,8 +50,8 @@ function showConnection(state, text) {
 for (;;) {
   try {
     library.setTables(await getJson("api/tables"));
-    showConnection("live", location.host);
     await Promise.all([library.refresh(), alerts.refresh()]);
+    showConnection("live", location.host);
   } catch (error) {
     showConnection("failed", error.message);
   }

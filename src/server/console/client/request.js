@@ -2,7 +2,8 @@
 
 import { askForToken, storedToken } from "./token.js";
 
-const ANSWER_MS = 10_000;
+/** How long to wait for an answer that should be quick. */
+export const ANSWER_MS = 10_000;
 
 /** A refusal or a lost connection. `retry` says that the same request may yet succeed. */
 export class Failure extends Error {

@@ -1,6 +1,6 @@
 // The newest rows of LVAlerts, and a count of those that the user has not seen.
 
-import { request } from "../client/request.js";
+import { ANSWER_MS, request } from "../client/request.js";
 import { visible } from "../result/cell.js";
 import { button, element, iconButton, placeholder, setChildren } from "./dom.js";
 import { forGood } from "./storage.js";
@@ -35,7 +35,11 @@ export class Alerts {
   }
 
   async refresh() {
-    const response = await request("api/query", { method: "POST", body: NEWEST });
+    const response = await request("api/query", {
+      method: "POST",
+      body: NEWEST,
+      timeout: ANSWER_MS,
+    });
     const lines = (await response.text()).split("\n").filter(Boolean);
     const entry = (line) => this.#shown.get(line) ?? describe(JSON.parse(line));
     this.#shown = new Map(lines.map((line) => [line, entry(line)]));

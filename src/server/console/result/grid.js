@@ -2,7 +2,7 @@
 
 import { showDialog } from "../page/dialog.js";
 import { clamp, element, setChildren, uniqueId } from "../page/dom.js";
-import { NULL, isNumber, labelOf, textOf } from "./cell.js";
+import { NULL, isNumber, isNumericType, labelOf, textOf } from "./cell.js";
 import { Header } from "./header.js";
 import { LINGER_MS } from "./rows.js";
 
@@ -103,7 +103,11 @@ export class Grid {
   #fill(node, cell, column) {
     const label = labelOf(cell);
     node.textContent = label;
-    node.className = cell === NULL ? "null" : isNumber(cell) ? "number" : "";
+    node.classList.toggle("null", cell === NULL);
+    node.classList.toggle(
+      "number",
+      isNumber(cell) || isNumericType(this.#rows.columns[column].type),
+    );
     this.#header.fit(column, label.length);
   }
 

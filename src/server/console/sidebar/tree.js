@@ -103,6 +103,7 @@ export class Tree {
       Enter: () => this.#act("open"),
       F2: () => this.#act("edit"),
       Delete: () => this.#act("delete"),
+      Backspace: () => this.#act("delete"),
     }[event.key];
     if (!action) return;
     event.preventDefault();
