@@ -6,6 +6,7 @@ mod error;
 mod explain;
 mod hosted;
 mod jit;
+mod ongoing;
 
 use weir_frontend::{Bound, Catalog, Diagnostic, EmitMode};
 use weir_ir::SourceId;
@@ -219,7 +220,9 @@ pub(crate) fn attach(
     warnings: impl IntoIterator<Item = String>,
 ) -> Query {
     let own = opened.iter().flat_map(|it| it.warnings());
-    let warnings = warnings.into_iter().chain(own).collect();
+    let warnings = (warnings.into_iter().chain(own))
+        .chain(ongoing::doubts(&query, &opened, memory.keeps_state()))
+        .collect();
     let query = memory.attach(opened.iter().map(Opened::sampled).collect(), query);
     query.reading(opened.into_iter().map(|it| it.inputs).collect(), warnings)
 }

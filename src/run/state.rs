@@ -27,6 +27,10 @@ impl Memory {
         Ok(Self { identity, state })
     }
 
+    pub fn keeps_state(&self) -> bool {
+        self.state.is_some()
+    }
+
     /// What the sources showed to the first run that read a record.
     pub fn samples(&self) -> &[Sampled] {
         let last = self.state.as_ref().map(|state| &state.last);

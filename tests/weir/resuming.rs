@@ -90,6 +90,16 @@ const SCRIPTS: &[(&str, &str, &str)] = &[
         "3 x 5 y",
     ),
     (
+        "a limit counts the rows of all runs",
+        r#"for i in 1 '2 3' 4; do rows $i >> a.log; q "$n LIMIT 2"; done"#,
+        "1 =0 2 =0 =0",
+    ),
+    (
+        "a log that is joined as a lookup is pointed out",
+        r#"printf 'k\n1\n' > k.csv; at 10:00:00 > a.log; q "SELECT k FROM 'k.csv', 'a.log' WHERE ts IS NOT NULL" | cut -c-28"#,
+        "warning: `a.log` is a lookup 1 =0",
+    ),
+    (
         "a pipe is new each time",
         r#"for i in 1 2; do rows $i | q "SELECT SUM(n) FROM s"; done"#,
         "1 =0 3 =0",

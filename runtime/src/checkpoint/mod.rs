@@ -25,6 +25,9 @@ use crate::{Error, Result};
 const MAGIC: &[u8; 8] = b"weir-ckp";
 const VERSION: u32 = 1;
 
+/// The name of the mark that a run leaves when it has given its last row, as at a `LIMIT`.
+pub(crate) const COMPLETE: &str = "\0complete";
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub identity: Identity,
@@ -99,7 +102,11 @@ impl Checkpoint {
 
     /// Whether any record has gone into it.
     pub fn has_begun(&self) -> bool {
-        self.run.is_some()
+        self.run.is_some() || self.is_complete()
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.marks.contains_key(COMPLETE)
     }
 
     pub(crate) fn seeds(&self) -> Option<[u64; 2]> {

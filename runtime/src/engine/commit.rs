@@ -110,7 +110,9 @@ enum Receiver<'a> {
 
 #[derive(Clone, Default)]
 struct SourceCount {
+    /// A host's typed rows and its lines of bytes are numbered together.
     typed_rows: u64,
+    lines: u64,
     records: u64,
     unusable: u64,
     is_at_end: bool,
@@ -314,13 +316,13 @@ impl Ledger<'_> {
     /// Gives the rejects their lines in the file.
     fn count(&mut self, read: &Read, rejects: &mut [Reject]) {
         let source = &mut self.sources[read.source.index()];
-        let lines_before = match &read.bookmark {
-            Some(bookmark) => bookmark.pass_lines(read.tally.lines),
-            None => {
-                source.typed_rows += read.tally.lines;
-                source.typed_rows - read.tally.lines
-            }
-        };
+        source.lines =
+            (read.bookmark.as_ref()).map_or(source.lines, |it| it.pass_lines(read.tally.lines));
+        let lines_before = source.lines.saturating_add(source.typed_rows);
+        match read.bookmark {
+            Some(_) => source.lines = source.lines.saturating_add(read.tally.lines),
+            None => source.typed_rows += read.tally.lines,
+        }
         for reject in rejects {
             let Some(record) = &mut reject.record else {
                 continue;

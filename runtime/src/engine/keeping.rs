@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::feed::Feed;
 use super::run::Run;
 use super::saving::Lookups;
-use crate::checkpoint::{Checkpoint, Folder, State};
+use crate::checkpoint::{COMPLETE, Checkpoint, Folder, State};
 use crate::source::Receipt;
 use crate::{Error, Result};
 
@@ -89,6 +89,22 @@ impl Keeping {
         let began = Instant::now();
         let mut checkpoint = run.save(feed, Lookups::Reloaded)?;
         (checkpoint.run).take_if(|saved| !saved.has_records() && !run.commit.has_delivered());
+        self.label(checkpoint, run.commit.take_receipts(), began)
+    }
+
+    /// Stores that every output has had its last row, so that no later run gives one.
+    pub fn conclude(&self) -> Result<()> {
+        let mut snapshot = self.label(Checkpoint::default(), Vec::new(), Instant::now())?;
+        (snapshot.checkpoint.marks).insert(COMPLETE.into(), Default::default());
+        self.store(snapshot)
+    }
+
+    fn label(
+        &self,
+        mut checkpoint: Checkpoint,
+        receipts: Vec<Receipt>,
+        began: Instant,
+    ) -> Result<Snapshot> {
         checkpoint.identity = self.state.identity.clone();
         checkpoint.marks = self.state.last.marks.clone();
         for (name, keeper) in &self.state.keepers {
@@ -98,7 +114,7 @@ impl Keeping {
         *self.due.lock() = None;
         Ok(Snapshot {
             checkpoint,
-            receipts: run.commit.take_receipts(),
+            receipts,
             began,
         })
     }

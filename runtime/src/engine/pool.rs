@@ -20,7 +20,7 @@ use super::run::Run;
 use super::supply::{Circumstances, Work};
 use super::worker::{Desk, Worker};
 use super::{Consumers, Settings, Stopper, Summary};
-use crate::checkpoint::State;
+use crate::checkpoint::{Checkpoint, State};
 use crate::kernel::Compiler;
 use crate::source::{Input, Ring, Slot, wait_readable};
 use crate::{Error, Result};
@@ -64,6 +64,10 @@ pub unsafe fn run(
     let mut feed = Feed::new(&code, inputs, last)?;
     let previewer = (consumers.on_preview.take()).map(|it| Previewer::new(it, program, compiler));
     let mut run = Run::new(code, consumers, threads)?;
+    if last.is_some_and(Checkpoint::is_complete) {
+        run.commit.end_outputs(|_| true)?;
+        return run.finish();
+    }
     let keeping = state.map(|state| Keeping::resume(state, &mut run, &mut feed));
     let slots = if threads == 1 { 1 } else { 2 * threads };
     let mut pool = Pool {
@@ -144,12 +148,13 @@ enum Rest {
 impl Pool<'_> {
     /// Does what the workers have left for. Breaks if the run is over.
     fn rest(&mut self) -> Result<ControlFlow<()>> {
+        self.keeping.take_if(|_| self.run.commit.is_broken());
         let Some(rest) = self.rest.take() else {
+            self.keeping.iter().try_for_each(Keeping::conclude)?;
             return Ok(ControlFlow::Break(()));
         };
         self.over = Stopper::new().map_err(Error::io("a pipe"))?;
         let (run, feed) = (&mut self.run, self.feed.get_mut());
-        self.keeping.take_if(|_| run.commit.is_broken());
         match rest {
             Rest::Checkpoint => {
                 let snapshot = self.keeping.as_ref().map(|it| it.take(run, feed));
