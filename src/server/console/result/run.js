@@ -89,7 +89,7 @@ export class Run {
         this.elapsedMs = performance.now() - started;
         this.#retryMs = FIRST_RETRY_MS;
         if (this.isLive) this.#enter("live");
-      } else {
+      } else if (event === "add" || event === "update" || event === "remove") {
         if (event === "add" && rows.size === MOST_ROWS) throw tooManyRows();
         rows.apply(event, data);
       }
