@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use weir::{CompiledQuery, Options, Query, Speculation};
+use weir::{CompiledQuery, Options, Query, Sink, Speculation};
 
 use crate::transcript::Transcript;
 
@@ -64,6 +64,9 @@ impl Rivals {
         ];
         let modes = [Speculation::Off, Speculation::Eager, Speculation::Eager];
         let rivals = |sql| modes.map(|mode| format.compile(sql, mode));
+        for sql in queries {
+            format.check_sample(sql);
+        }
         Self {
             sample: format.sample,
             queries: queries.map(rivals).into(),
@@ -82,6 +85,17 @@ impl Rivals {
 }
 
 impl Format {
+    /// A miss in the sample would have each input compile a layout of its own.
+    fn check_sample(&self, sql: &str) {
+        let query = self.compile(sql, Speculation::Eager);
+        let mut session = query.start(Sink::rows(|_| {})).unwrap();
+        session.push_bytes("t", self.sample).unwrap();
+        let report = session.finish().unwrap();
+        let has_layout = !matches!(self.name, "pattern" | "text");
+        let expected = if has_layout { report.records } else { 0 };
+        assert_eq!(report.speculated, expected, "{sql}");
+    }
+
     fn compile(&self, sql: &str, speculation: Speculation) -> CompiledQuery {
         let options = Options {
             speculation,

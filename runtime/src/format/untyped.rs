@@ -165,9 +165,9 @@ pub fn value_or_dash<'a>(
     text: Text,
     next: &str,
 ) -> Pieces {
-    let value = value(target, examples.flatten(), text, next);
-    match target {
-        Some(_) => choice([literal("-").ahead(next).attempt(), value.otherwise()]),
-        None => value,
+    if target.is_none() {
+        return value(None, examples.map(|it| it.unwrap_or("-")), text, next);
     }
+    let value = value(target, examples.flatten(), text, next);
+    choice([literal("-").ahead(next).attempt(), value.otherwise()])
 }

@@ -1,7 +1,7 @@
 //! The layout of CSV records: for each column, a choice among the forms that its cells had.
 
-use weir_ir::Reading;
 use weir_ir::layout::{Arm, Empty, Escapes, Layout, Marks, Text, Until};
+use weir_ir::{Kind, Reading};
 
 use super::Csv;
 use super::split::{Cell, split};
@@ -22,6 +22,8 @@ pub fn learn(csv: &Csv, selection: &Selection, records: &[&str]) -> Option<Layou
         }
         for (column, cell) in columns.iter_mut().zip(&cells) {
             column.observe(cell, record, csv.notation.decimal_point);
+            column.has_words |=
+                csv.padded && !cell.quoted && cell.spelling(record).raw.contains(' ');
         }
         let last = cells.last()?;
         let after = line.get(last.range.end + usize::from(last.quoted)..);
@@ -96,6 +98,8 @@ struct Column {
     forms: Tally<Form>,
     numbers: Numbers,
     lengths: Lengths,
+    /// A space is a mark, and some unquoted text has one inside it.
+    has_words: bool,
 }
 
 impl Column {
@@ -105,6 +109,7 @@ impl Column {
             forms: Tally::default(),
             numbers: Numbers::default(),
             lengths: Lengths::default(),
+            has_words: false,
         }
     }
 
@@ -175,6 +180,14 @@ impl Column {
                     .then(text)
                     .literal("\"")
                     .arm()
+            }
+            Form::Text { quoted: false } if self.has_words && !infer => {
+                let word = Text {
+                    empty: Empty::Fails,
+                    ..Text::plain(None, Until::Separator)
+                };
+                let words = Pieces::from(word).repeat(" ").span(slot, Kind::Text);
+                choice([Pieces::default().ahead(next).attempt(), words.otherwise()]).otherwise()
             }
             Form::Text { quoted: false } => before_text
                 .then(Text {

@@ -34,6 +34,20 @@ fn a_length_is_fixed_only_if_all_have_it() {
 }
 
 #[test]
+fn a_dash_counts_among_the_lengths() {
+    let (format, _) = open("-", "#Fields: a b\n");
+    let records = ["200 x\n", "- x\n"].repeat(50);
+    let layout = format.learn(&fields("b"), &records).unwrap();
+    assert!(matcher::run(&layout, 1, "- x\n").is_some(), "{layout}");
+}
+
+#[test]
+fn a_padded_table_may_have_spaces_inside_its_text() {
+    let sample = "ts, note, n\n2026-03-01 10:00:00, two words, 1\n2026-03-01 10:00:01, , 2\n";
+    assert!(learn(sample, "note:text n").contains("span -> $0"));
+}
+
+#[test]
 fn line_endings_are_those_of_the_sample() {
     assert!(learn("{\"a\":1}\r\n", "").ends_with("`}\\r\\n`\n"));
     assert!(learn("{\"a\":1}\r\n{\"a\":1}\n", "").contains("if `\\r`"));
