@@ -119,6 +119,9 @@ impl<'a> Execution<'a> {
         let consumers =
             (live.iter()).fold(consumers, |it, live| live.watch(&query.outputs()[0], it));
         let progress = Progress::start(&mut query, arguments, live.is_some());
+        // A cluster's nodes each read a part, so this one's count is no measure.
+        #[cfg(feature = "cluster")]
+        let progress = self.node.is_none().then_some(progress);
         self.interrupts.start_run();
         let report = self.drive(query, consumers.on_reject(|reject| rejects.add(reject)));
         drop(progress);
@@ -311,20 +314,20 @@ impl<'a> Execution<'a> {
 
     fn print_stats(&self, report: &Report) {
         let seconds = self.began.elapsed().as_secs_f64();
-        let (records, megabytes) = (report.records as f64, report.bytes as f64 / 1e6);
+        let (records, bytes) = (report.records as f64, report.bytes as f64);
         let count = message::count(report.records, "record");
-        message::note("read", format!("{count}, {megabytes:.1} MB"));
+        message::note("read", format!("{count}, {}", message::bytes(bytes)));
         let compiling = report.compile_time.as_secs_f64();
         let time = format!("{seconds:.3} s, of which {compiling:.3} s compiling");
         message::note("time", time);
-        let (rate, bandwidth) = (records / seconds, megabytes / seconds);
-        message::note("rate", format!("{rate:.0} records/s, {bandwidth:.0} MB/s"));
+        let (rate, bandwidth) = (records / seconds, message::bytes(bytes / seconds));
+        message::note("rate", format!("{rate:.0} records/s, {bandwidth}/s"));
         let share = 100.0 * report.speculated as f64 / records.max(1.0);
         message::note("fast path", format!("{share:.1}% of records"));
         #[cfg(feature = "cluster")]
         self.node.iter().for_each(|node| node.print_stats(report));
         if let Some(bytes) = machine::peak_memory() {
-            message::note("peak memory", format!("{:.1} MB", bytes as f64 / 1e6));
+            message::note("peak memory", message::bytes(bytes as f64));
         }
     }
 }

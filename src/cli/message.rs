@@ -42,3 +42,11 @@ pub fn wants_color(stream: &impl IsTerminal) -> bool {
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// `0.5 KB`, `850 MB`, `1.2 GB`.
+pub fn bytes(count: f64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB")];
+    let (size, unit) = (units.into_iter().find(|it| count >= it.0)).unwrap_or((1e3, "KB"));
+    let places = usize::from(count < 100.0 * size);
+    format!("{:.places$} {unit}", count / size)
+}

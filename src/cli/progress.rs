@@ -1,7 +1,7 @@
 //! Tells someone who is waiting why: with a bar while files are read, or a hint about a quiet pipe.
 
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -12,7 +12,7 @@ use weir_runtime::source::Gauge;
 
 use super::arguments::RunArguments;
 use super::bar::bar;
-use super::message;
+use super::message::{self, bytes};
 use super::screen::{self, Screen, Size};
 use crate::{Motion, Query};
 
@@ -45,7 +45,7 @@ impl Progress {
                 let gauge = query.gauge();
                 Self::spawn(move |over| show_bar(&gauge, total, over))
             }
-            None if waits && !io::stdout().is_terminal() => {
+            None if waits => {
                 let gauge = query.gauge();
                 Self::spawn(move |over| hint_if_quiet(&gauge, over))
             }
@@ -131,13 +131,6 @@ fn describe(read: u64, total: u64, seconds: f64, width: usize) -> String {
         parts.pop();
     }
     parts.join("  ")
-}
-
-fn bytes(count: f64) -> String {
-    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB")];
-    let (size, unit) = (units.into_iter().find(|it| count >= it.0)).unwrap_or((1e3, "KB"));
-    let places = usize::from(count < 100.0 * size);
-    format!("{:.places$} {unit}", count / size)
 }
 
 fn time_left(seconds: f64) -> String {

@@ -35,7 +35,7 @@ pub struct PlanArguments {
     #[arg(long, value_name = "EXPR", help_heading = "Time")]
     time: Option<String>,
 
-    /// What to give of a result that changes, unless the query has an EMIT
+    /// Print the final table of a result that changes, or each change, unless the query has an EMIT
     #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Output")]
     emit: Option<Emit>,
 
@@ -46,9 +46,7 @@ pub struct PlanArguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Emit {
-    /// The table at the end of input
     Final,
-    /// Each row that enters, changes or leaves
     Changes,
 }
 

@@ -6,6 +6,7 @@ use weir_runtime::engine;
 use weir_runtime::source::Gauge;
 
 use super::{Consumers, Output, Query, Row};
+use crate::Value;
 
 /// The rows that the first output would still give if the input ended now.
 pub(crate) struct Preview<'a> {
@@ -26,6 +27,16 @@ impl Preview<'_> {
                 weight: 1,
             });
         });
+    }
+}
+
+impl Row<'_> {
+    /// The first part of the key of a window's row.
+    pub(crate) fn window_end(self) -> Option<i64> {
+        match self.cells[*self.output.behavior.key.as_ref()?.first()?] {
+            Value::Timestamp(end) => Some(end),
+            _ => None,
+        }
     }
 }
 

@@ -14,9 +14,13 @@ mod model;
 mod native;
 mod patterns;
 mod program;
+mod pty;
 mod resuming;
 mod saving;
+#[cfg(feature = "shell")]
+mod shell;
 mod streams;
+mod terminal;
 mod udx;
 
 /// The seeds of a property test: `usual` of them, or as many as `SEEDS` asks for.

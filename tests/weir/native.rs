@@ -188,6 +188,7 @@ fn bench_reports_each_number_of_threads() {
 fn completions_and_the_manual_page_know_the_options() {
     check(&[
         ("weir completions bash", "…--target-cpu…"),
-        ("weir man", "….TH weir…timezone…"),
+        ("weir completions fish", "…output-format…markdown\\t…"),
+        ("weir man", "….TH weir…timezone…weir bench…runs…EXAMPLES…"),
     ]);
 }

@@ -13,13 +13,13 @@ use weir_runtime::encode::escape_controls;
 use super::job::relations;
 use super::session::Scope;
 use super::statement::{self, COMMANDS, Command};
+use crate::cli::reference::OUTPUT_FORMATS;
 use crate::{Error, Sink};
 
 /// The prompt does not wait longer for a file or a server.
 const PATIENCE: Duration = Duration::from_secs(3);
 const FIRST_WORDS: &str = "create delete describe drop explain insert live select set show with";
 const BEFORE_RELATIONS: &[&str] = &["from", "join", "describe", "into"];
-const FORMATS: &str = "table json csv tsv markdown logfmt raw excel";
 
 pub struct Vocabulary(Scope);
 
@@ -68,7 +68,7 @@ impl Vocabulary {
         let found = match (previous, Command::parse(&text[first..])) {
             (None, _) => words(typed, commands.chain(FIRST_WORDS.split(' '))),
             (_, Some((Command::Help, _))) => words(typed, functions),
-            (_, Some((Command::Format, _))) => words(typed, FORMATS.split(' ')),
+            (_, Some((Command::Format, _))) => words(typed, OUTPUT_FORMATS.into_iter()),
             (_, Some(_)) => BTreeSet::new(),
             (Some(word), _) if BEFORE_RELATIONS.contains(&&*word) => {
                 names(typed, &self.ask(Scope::relations))

@@ -147,7 +147,7 @@ impl Hinter for Assistant {
         Some(match outline(text).last().filter(|_| is_waiting)?.0 {
             Piece::Semicolon => return None,
             Piece::Unclosed => Reminder("(a quote or a comment is open)"),
-            _ => Reminder("(go on, or end with ;)"),
+            _ => Reminder("(go on, end with ; or clear with Ctrl-C)"),
         })
     }
 }

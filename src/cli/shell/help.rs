@@ -40,7 +40,7 @@ pub fn print(topic: &str) -> Result<(), RunError> {
                 "there is no function `{name}`{hint}"
             )));
         }
-        text = format!("{name} is described in the manual, under Functions or Windows\n");
+        text = format!("{name} is in the manual's pages on the language and on windows\n");
     }
     // Whoever has closed the output has seen enough.
     _ = io::stdout().write_all(text.as_bytes());

@@ -12,12 +12,25 @@ const MOST_PREVIEWED: usize = 300;
 
 pub struct Previews {
     motion: Motion,
-    /// With their keys. They stay on the screen, where they can be corrected, until they are retired.
-    closed: VecDeque<(Option<String>, Line)>,
+    /// In order of their ends. They stay where they can be corrected until they are retired.
+    closed: VecDeque<Entry>,
     /// The first rows of a final table, or the last of the open windows.
-    open: VecDeque<Line>,
+    open: VecDeque<Entry>,
     /// How many there are in all. `None` if the run can give no preview.
     open_count: Option<usize>,
+}
+
+struct Entry {
+    end: Option<i64>,
+    key: Option<String>,
+    line: Line,
+}
+
+impl Entry {
+    fn new(row: Row<'_>, line: Line) -> Self {
+        let (end, key) = (row.window_end(), row.key());
+        Self { end, key, line }
+    }
 }
 
 /// What to put on the screen.
@@ -47,26 +60,31 @@ impl Previews {
             _ => (preview.len().saturating_sub(MOST_PREVIEWED), Standing::Open),
         };
         preview.visit(first..first + MOST_PREVIEWED, |row| {
-            self.open
-                .push_back(Line::new(row.values()).standing(standing));
+            let line = Line::new(row.values()).standing(standing);
+            self.open.push_back(Entry::new(row, line));
         });
     }
 
     /// Returns how many closed rows are held.
     pub fn add_closed(&mut self, row: Row<'_>) -> usize {
-        let (key, line) = (row.key(), Line::of_row(row, self.motion));
+        let mut new = Entry::new(row, Line::of_row(row, self.motion));
+        let first = self.closed.partition_point(|it| it.end < new.end);
+        let after = self.closed.partition_point(|it| it.end <= new.end);
         if row.change() == Change::Update {
-            let mut newest_first = self.closed.iter_mut().rev().take(MOST_PREVIEWED);
-            if let Some((_, old)) = newest_first.find(|it| key.is_some() && it.0 == key) {
-                *old = line.standing(old.standing);
+            let mut peers = self.closed.range_mut(first..after);
+            if let Some(old) = peers.find(|it| new.key.is_some() && it.key == new.key) {
+                new.line.standing = old.line.standing;
+                *old = new;
                 return self.closed.len();
             }
-        } else if let Some(count) = &mut self.open_count {
-            // Windows close in order, so until the next preview this was its first row.
-            *count = count.saturating_sub(1);
-            self.open.drain(..self.open.len().saturating_sub(*count));
+        } else if let Some(count @ 1..) = &mut self.open_count {
+            // Windows close in order, so if the last preview had this row, it was the first.
+            if *count > self.open.len() || self.open.pop_front_if(|it| it.key == new.key).is_some()
+            {
+                *count -= 1;
+            }
         }
-        self.closed.push_back((key, line));
+        self.closed.insert(after, new);
         self.closed.len()
     }
 
@@ -75,7 +93,7 @@ impl Previews {
         let open_room = room.saturating_sub(self.closed.len()).max(room.div_ceil(2));
         let shown = self.open.len().min(open_room);
         let excess = self.closed.len().saturating_sub(room - shown);
-        let retired = self.closed.drain(..excess).map(|it| it.1).collect();
+        let retired = self.closed.drain(..excess).map(|it| it.line).collect();
         let (skipped, state) = match self.motion {
             Motion::Final => (0, "so far"),
             _ => (self.open.len() - shown, "in open windows"),
@@ -83,7 +101,7 @@ impl Previews {
         let open = self.open.iter().skip(skipped).take(shown);
         View {
             retired,
-            lines: self.closed.iter().map(|it| &it.1).chain(open).collect(),
+            lines: self.closed.iter().chain(open).map(|it| &it.line).collect(),
             caption: match self.open_count {
                 Some(count) => format!("{} {state}", share(shown, count)),
                 None => format!("the rows {state} cannot be shown"),
@@ -92,6 +110,6 @@ impl Previews {
     }
 
     pub fn into_closed(self) -> Vec<Line> {
-        self.closed.into_iter().map(|it| it.1).collect()
+        self.closed.into_iter().map(|it| it.line).collect()
     }
 }
