@@ -12,7 +12,7 @@ use queries::{QUERIES, compile, compile_with};
 use script::Log;
 use weir::{CompiledQuery, Query, RunError, Sink};
 
-use crate::program::check_all;
+use crate::program::{Folder, WEIR, check_all};
 
 type Verdict = Result<(), Box<dyn std::error::Error>>;
 
@@ -201,4 +201,32 @@ fn large_collectors_are_restored() {
     let [got, expected] = [restored, session].map(|it| log.finish(it, &lines[3000..]).unwrap());
     assert_eq!(got, expected);
     assert!(got[0].ends_with("Integer(700)]"), "{got:?}");
+}
+
+#[test]
+fn groups_go_on_under_another_number_of_threads() {
+    let check = |sql: &&str| {
+        let (folder, mut text) = (Folder::new(), String::from("k,n\n"));
+        let run = |options: &[&str]| {
+            let outcome = folder.run(
+                WEIR,
+                &[&[*sql, "--block-bytes", "300"], options].concat(),
+                b"",
+            );
+            Vec::from_iter((outcome.stdout + &outcome.stderr).lines().map(String::from))
+        };
+        let mut got = Vec::new();
+        for (round, threads) in ["4", "1", "3", "2"].into_iter().enumerate() {
+            text.extend((900 * round..900 * (round + 1)).map(|n| format!("k{},{n}\n", n * n % 37)));
+            folder.write("a.csv", &text);
+            got = run(&["--state", "state", "--threads", threads]);
+        }
+        assert!(got[0].contains("\"rows\":"), "{got:?}");
+        compare(&got, &run(&[])).err()
+    };
+    let queries = [
+        "SELECT COUNT(*) AS \"rows\", SUM(n), MAX(k), COUNT(DISTINCT k) FROM 'a.csv'",
+        "SELECT k, COUNT(*) AS \"rows\", MEDIAN(n), LAST_VALUE(n), LIST(n) FROM 'a.csv' GROUP BY k",
+    ];
+    check_all(&queries, check);
 }
