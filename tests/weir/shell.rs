@@ -99,7 +99,8 @@ fn the_shell_outlives_errors_and_ctrl_c_and_keeps_its_history() {
     terminal.ends_with("error\ninfo\nlive · 2 rows · Ctrl-C stops");
     terminal.press(CTRL_C);
     terminal.ends_with("─────\nerror\ninfo\nweir>");
-    terminal.press("select 6 * 7\r");
+    // Lines that arrive together all count.
+    terminal.press("select 1;\rselect 6 * 7\r");
     terminal.ends_with("(go on, end with ; or clear with Ctrl-C)");
     terminal.press("as n;\r");
     terminal.ends_with("42\nweir>");

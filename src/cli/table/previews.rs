@@ -52,8 +52,12 @@ impl Previews {
     }
 
     pub fn replace(&mut self, preview: Option<Preview<'_>>) {
-        self.open.clear();
         self.open_count = preview.as_ref().map(Preview::len);
+        // With no preview, a final table is better out of date than empty. Old open windows would
+        // stay beside themselves once they had closed.
+        if preview.is_some() || self.motion != Motion::Final {
+            self.open.clear();
+        }
         let Some(preview) = preview else { return };
         let (first, standing) = match self.motion {
             Motion::Final => (0, Standing::Settled),
@@ -104,6 +108,7 @@ impl Previews {
             lines: self.closed.iter().chain(open).map(|it| &it.line).collect(),
             caption: match self.open_count {
                 Some(count) => format!("{} {state}", share(shown, count)),
+                None if shown > 0 => "out of date, since there is too much to copy".into(),
                 None => format!("the rows {state} cannot be shown"),
             },
         }
