@@ -43,12 +43,23 @@ pub use udx::{Answer, Function};
 pub use weir_frontend::hosted;
 pub use weir_frontend::{Diagnostic, EmitMode, Span};
 pub use weir_ir::{Interval, Motion, Ranking, Type};
+#[cfg(feature = "kafka")]
+pub use weir_kafka::Kafka;
 pub use weir_runtime::checkpoint::{Keeper, KeptFile};
 pub use weir_runtime::encode::OutputFormat;
 pub use weir_runtime::engine::{Array, Speculation, Stopper};
 pub use weir_runtime::source::{Input, RingWriter};
 pub use weir_runtime::value::Value;
 pub use weir_runtime::{Error as RunError, Reject, RejectedRecord};
+
+/// What a [broker](Builder::broker) of topics implements.
+pub mod topic {
+    pub use weir_ir::Source;
+    pub use weir_runtime::time::Calendar;
+    pub use weir_runtime::topic::{
+        Acknowledgement, Broker, Event, KeyedSink, Message, Offsets, PartitionedSource, Share,
+    };
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]

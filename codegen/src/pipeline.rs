@@ -96,6 +96,7 @@ fn take_row<'f>(
     match supply {
         Supply::Records(layout) => {
             let (values, end) = match_record(layout, pipeline.columns.len(), input, start, miss);
+            let mut labels = labels(asm, pipeline);
             field!(asm, matched).update(|count| count + 1);
             let mut scope = Scope::new(asm, field!(asm, base).read() + start, next_row);
             for ((&column, field), value) in
@@ -104,6 +105,7 @@ fn take_row<'f>(
                 let value = match field {
                     Field::File => Val::load(field!(asm, file), Kind::Text),
                     Field::Line => line(input + start, end - start),
+                    Field::Message(_) => labels.next().unwrap_or(value),
                     _ => value,
                 };
                 scope.bind(column, Binding::Value(value));
@@ -168,6 +170,20 @@ impl Watch {
             }),
         }
     }
+}
+
+/// The values of the pipeline's message fields, for the record that has just matched.
+fn labels<'f>(asm: &'f Asm<'f>, pipeline: &Pipeline) -> impl Iterator<Item = Val<'f>> {
+    let is_label = |field: &&Field| matches!(field, Field::Message(_));
+    let fields: Vec<_> = pipeline.fields().iter().filter(is_label).collect();
+    let load = |(index, field): (usize, &&Field)| {
+        let cell = field!(asm, matched).load() * fields.len() + index;
+        Val::load(
+            field!(asm, labels).load() + cell * Cell::SIZE,
+            field.ty().kinds() | Kind::Null,
+        )
+    };
+    Vec::from_iter(fields.iter().enumerate().map(load)).into_iter()
 }
 
 /// A record's text without its line ending.

@@ -10,6 +10,8 @@ mod bind;
 mod diagnostic;
 mod syntax;
 
-pub use bind::{Bound, Catalog, EmitMode, HostFunction, Settings, bind, function_names, hosted};
+pub use bind::{
+    Bound, Catalog, EmitMode, HostFunction, Settings, Topic, bind, function_names, hosted,
+};
 pub use diagnostic::{Diagnostic, Span};
-pub use syntax::{Piece, keywords, outline, parse, parse_expression, words};
+pub use syntax::{Piece, keywords, outline, parse, parse_expression, secrets, words};

@@ -25,11 +25,13 @@ pub use function::{Definition, Function, Nulls, Parameter, Returns, Section};
 pub use pass::optimize;
 pub use plan::{
     Action, Analytic, Anchor, Batches, Behavior, Bound, Change, Column, ColumnId, Fact, Frame,
-    GroupWindow, Join, JoinKind, JoinMethod, Lifetime, Motion, Node, Operation, Output,
-    OutputColumn, Over, Parts, Pattern, Period, Plan, Ranking, Resume, Retention, RowPattern,
-    Sessions, Sort, SortKey, Span, Union, Unnest, WindowShape,
+    GroupWindow, Join, JoinKind, JoinMethod, Lifetime, MessageCells, Motion, Node, Operation,
+    Output, OutputColumn, Over, Parts, Pattern, Period, Plan, Ranking, Resume, Retention,
+    RowPattern, Sessions, Sort, SortKey, Span, Union, Unnest, WindowShape,
 };
-pub use source::{Field, Guess, Path, Reading, Schema, SchemaColumn, Source, SourceId};
+pub use source::{
+    Field, Guess, MessageField, Path, Reading, Schema, SchemaColumn, Source, SourceId, is_secret,
+};
 pub use types::{Interval, Kind, Kinds, Type};
 pub use udx::{Apply, Body, Role, Udx};
 pub use verify::verify;

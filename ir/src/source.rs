@@ -32,6 +32,22 @@ impl Source {
         let found = self.options.iter().rfind(|(key, _)| key == name);
         found.map(|(_, value)| value.as_str())
     }
+
+    /// Its name as a topic, should it be one.
+    pub fn topic(&self) -> &str {
+        self.option("topic").unwrap_or(&self.name)
+    }
+}
+
+/// Whether the value of this setting of a Kafka client must never be shown.
+pub fn is_secret(setting: &str) -> bool {
+    let setting = setting.to_lowercase();
+    let parts: Vec<_> = setting.split('.').collect();
+    parts.iter().any(|it| ["sasl", "ssl"].contains(it))
+        && matches!(
+            parts.as_slice(),
+            [.., "password" | "passphrase" | "secret" | "config"] | [.., "key", "pem"]
+        )
 }
 
 /// The keys that lead to a value, from the top of the record. Flat formats have one.
@@ -48,6 +64,33 @@ pub enum Field {
     File,
     /// The record's own text, without its line ending.
     Line,
+    /// Something of the message that held the record, in a topic.
+    Message(MessageField),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum MessageField {
+    Key,
+    Timestamp,
+    Partition,
+    Offset,
+    /// A scan that reads this gets a row of NULLs for each message that has no value.
+    IsTombstone,
+}
+
+impl MessageField {
+    /// Those that a query can name.
+    pub const HIDDEN: [Self; 4] = [Self::Key, Self::Timestamp, Self::Partition, Self::Offset];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Key => "_key",
+            Self::Timestamp => "_timestamp",
+            Self::Partition => "_partition",
+            Self::Offset => "_offset",
+            Self::IsTombstone => "_is_tombstone",
+        }
+    }
 }
 
 impl Field {
@@ -55,8 +98,16 @@ impl Field {
         match self {
             Self::Value { .. } => Type::Any,
             Self::Rest { .. } => Type::Json,
-            Self::File | Self::Line => Type::Varchar,
+            Self::File | Self::Line | Self::Message(MessageField::Key) => Type::Varchar,
+            Self::Message(MessageField::Timestamp) => Type::Timestamp,
+            Self::Message(MessageField::Partition | MessageField::Offset) => Type::BigInt,
+            Self::Message(MessageField::IsTombstone) => Type::Boolean,
         }
+    }
+
+    /// Whether it comes from around the record, so that no format reads it.
+    pub fn is_hidden(&self) -> bool {
+        matches!(self, Self::File | Self::Line | Self::Message(_))
     }
 }
 

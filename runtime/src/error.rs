@@ -83,12 +83,25 @@ pub struct RejectedRecord {
     pub source: String,
     /// From 1.
     pub line: u64,
+    /// In a topic, which is then the `source`: the partition and the offset of its message.
+    pub message: Option<(i32, i64)>,
     pub text: String,
 }
 
 impl fmt::Display for Reject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.record {
+            Some(RejectedRecord {
+                source,
+                message: Some((partition, offset)),
+                ..
+            }) => {
+                write!(
+                    f,
+                    "{source}, partition {partition}, offset {offset}: {}",
+                    self.reason
+                )
+            }
             Some(record) => write!(f, "{}:{}: {}", record.source, record.line, self.reason),
             None => write!(f, "in a computed row: {}", self.reason),
         }

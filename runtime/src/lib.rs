@@ -18,6 +18,7 @@ pub mod row;
 pub mod source;
 pub mod state;
 pub mod time;
+pub mod topic;
 pub mod udx;
 pub mod value;
 

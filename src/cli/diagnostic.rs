@@ -11,13 +11,21 @@ use miette::{
 use weir_runtime::encode::escape_controls;
 
 use super::message;
-use crate::Diagnostic;
+use crate::{Diagnostic, Span};
 
 pub fn print(fault: &Diagnostic, sql: &str, file: Option<&Path>) {
-    message::error(&fault.message);
+    let (mut text, mut shown) = (fault.message.clone(), sql.to_owned());
+    for secret in weir_frontend::secrets(sql).into_iter().map(Span::range) {
+        // A message about a secret may quote any part of it.
+        if (fault.span.range()).any(|at| secret.contains(&at)) {
+            text = "this value, which is a secret, is out of place or lacks its quotes".into();
+        }
+        shown.replace_range(secret.clone(), &"*".repeat(secret.len()));
+    }
+    message::error(text);
     if fault.span != Default::default() {
         let name = file.map_or("query".into(), Path::to_string_lossy);
-        message::write(&Excerpt::new(&name, sql, fault.span.range()).render());
+        message::write(&Excerpt::new(&name, &shown, fault.span.range()).render());
     }
     if let Some(help) = &fault.help {
         message::note("help", help);

@@ -13,6 +13,8 @@ mod compile;
 mod destination;
 mod diagnostic;
 mod execute;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod machine;
 pub(crate) mod message;
 mod progress;
@@ -80,6 +82,9 @@ struct CommandLine {
     query: QueryArguments,
     #[command(flatten)]
     run: RunArguments,
+    #[cfg(feature = "kafka")]
+    #[command(flatten)]
+    kafka: kafka::KafkaArguments,
 }
 
 #[derive(Subcommand)]
@@ -128,6 +133,8 @@ impl CommandLine {
             execution.spare(query.plan.schema.as_deref());
             let targets = (run.output.iter()).filter_map(|it| Some(it.split_once('=')?.0));
             let builder = targets.fold(builder, crate::Builder::target);
+            #[cfg(feature = "kafka")]
+            let builder = self.kafka.apply(builder)?;
             Ok(execution.run(builder.prepare()?)?)
         })
     }

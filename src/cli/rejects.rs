@@ -84,14 +84,19 @@ fn json_line(reject: &Reject) -> String {
             Value::Text(&record.text),
         ]
     });
+    let place = match reject.record.as_ref().and_then(|record| record.message) {
+        Some((partition, offset)) => vec![
+            (",\"partition\":", Value::Integer(partition.into())),
+            (",\"offset\":", Value::Integer(offset)),
+        ],
+        None => vec![(",\"line\":", number)],
+    };
     let mut line = String::new();
-    for (lead, value) in [
-        ("{\"source\":", source),
-        (",\"line\":", number),
+    for (lead, value) in [("{\"source\":", source)].into_iter().chain(place).chain([
         (",\"reason\":", Value::Text(&reject.reason)),
         (",\"raw\":", raw),
         (",\"kept\":", Value::Boolean(reject.kept)),
-    ] {
+    ]) {
         line.push_str(lead);
         json::write(value, &mut line);
     }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use weir_frontend::{Catalog, Diagnostic};
+use weir_frontend::{Catalog, Diagnostic, Topic};
 use weir_ir::{Guess, Parameter, Path, Schema, SchemaColumn, Source, SourceId, Type};
 use weir_runtime::checkpoint::Sampled;
 use weir_runtime::source::{Found, Input, Sample, Selection, search};
 use weir_runtime::time::Calendar;
 use weir_runtime::{format, function};
 
-use super::Error;
+use super::{Error, Topics};
 use crate::RunError;
 use crate::run::{Inputs, Options};
 
@@ -26,6 +26,10 @@ const SOURCE_OPTIONS: &[&str] = &[
     "log_format",
     "wrapper",
     "lateness",
+    "topic",
+    "start_at",
+    "stop_at_end",
+    "skip_deleted",
 ];
 
 /// How often followed files are looked at, while none has a record to show its columns.
@@ -33,6 +37,7 @@ const FIRST_RECORD_POLL: Duration = Duration::from_millis(50);
 
 pub struct Sources<'a> {
     inputs: Inputs,
+    topics: &'a mut Topics,
     options: &'a Options,
     calendar: &'a Calendar,
     /// By source: what an earlier run was shown, to be shown again.
@@ -59,12 +64,14 @@ pub struct Opened {
 impl<'a> Sources<'a> {
     pub fn new(
         inputs: Inputs,
+        topics: &'a mut Topics,
         options: &'a Options,
         calendar: &'a Calendar,
         recalled: &'a [Sampled],
     ) -> Self {
         Self {
             inputs,
+            topics,
             options,
             calendar,
             recalled,
@@ -107,10 +114,21 @@ impl<'a> Sources<'a> {
         Ok((bound, self.opened))
     }
 
-    fn sample(&mut self, source: Source) -> Result<Opened, RunError> {
+    fn claim(&mut self, source: &Source) -> Result<Vec<Input>, RunError> {
+        if self.inputs.is_bound(&source.name) || !self.topics.has(source)? {
+            return self.inputs.claim(source);
+        }
+        let waits = source.declared.is_empty() && self.opened.len() >= self.recalled.len();
+        Ok(vec![self.topics.read(source, self.calendar, waits)?])
+    }
+
+    fn sample(&mut self, mut source: Source) -> Result<Opened, RunError> {
         check_options(&source).map_err(RunError::Usage)?;
         let reclaimed = self.reclaimed.next();
-        let mut inputs = reclaimed.map_or_else(|| self.inputs.claim(&source), Ok)?;
+        let mut inputs = reclaimed.map_or_else(|| self.claim(&source), Ok)?;
+        // A client's settings may be secret, and so stay out of the plan.
+        source.options.retain(|option| !option.0.contains('.'));
+        let is_topic = inputs.iter().any(Input::is_topic);
         let goes_on = self.options.follow || self.options.state.is_some();
         let sample = match goes_on.then(|| Selection::of(&inputs)).flatten() {
             Some(files) => sample_now(&source, &files)?,
@@ -122,10 +140,10 @@ impl<'a> Sources<'a> {
         // With no record to say otherwise, there is any column, and so there is a time.
         if sample.is_empty() || schema.open && schema.columns.is_empty() {
             schema.open = true;
-            schema.time = vec![vec!["ts".into()]];
+            schema.time = Vec::from_iter((!is_topic).then(|| vec!["ts".into()]));
         }
         // The rows that a host pushes have their declared columns, and no others.
-        if inputs.is_empty() && !source.declared.is_empty() {
+        if (inputs.is_empty() || is_topic && sample.is_empty()) && !source.declared.is_empty() {
             let usual = |name: &&String| format::PLAIN_TIME_NAMES.contains(&&*name.to_lowercase());
             let time = source.declared.iter().map(|it| &it.0).find(usual);
             schema.time = Vec::from_iter(time.map(|name| vec![name.clone()]));
@@ -178,6 +196,25 @@ impl Catalog for Sources<'_> {
         }
     }
 
+    fn set(&mut self, name: &str, value: &str) {
+        self.topics.settings.push((name.into(), value.into()));
+    }
+
+    fn topic(&self, id: SourceId) -> Option<Topic> {
+        let input = self.opened[id.index()]
+            .inputs
+            .iter()
+            .find(|it| it.is_topic())?;
+        Some(match input.is_endless() {
+            true => Topic::Endless,
+            false => Topic::Finite,
+        })
+    }
+
+    fn takes_as_topic(&mut self, target: &Source) -> Result<bool, String> {
+        self.topics.add_target(target).map_err(|it| it.to_string())
+    }
+
     fn check_literal(&self, text: &str, ty: Type) -> Result<(), String> {
         function::check_literal(text, ty, self.calendar)
     }
@@ -221,7 +258,8 @@ impl Opened {
 
 fn check_options(source: &Source) -> Result<(), String> {
     let mut names = source.options.iter().map(|(name, _)| name.as_str());
-    if let Some(name) = names.find(|name| !SOURCE_OPTIONS.contains(name)) {
+    let is_for_client = |name: &str| name.contains('.') && source.option("topic").is_some();
+    if let Some(name) = names.find(|name| !SOURCE_OPTIONS.contains(name) && !is_for_client(name)) {
         let hint = suggestion(name, SOURCE_OPTIONS.iter().map(|&it| it.to_owned()))
             .unwrap_or_else(|| format!("; the options are {}", SOURCE_OPTIONS.join(", ")));
         return Err(format!("there is no option `{name}`{hint}"));

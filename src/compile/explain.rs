@@ -55,6 +55,7 @@ fn layout_section(
         Field::Value { path, .. } => format!("${slot} is {}\n", path.join(".")),
         Field::Rest { .. } => format!("${slot} is the keys that the sample lacked\n"),
         Field::File => format!("${slot} is _file\n"),
+        Field::Message(field) => format!("${slot} is {}\n", field.name()),
         Field::Line => format!("${slot} is _line\n"),
     });
     section(&title, &format!("{}{layout}", slots.collect::<String>()))

@@ -7,12 +7,14 @@ mod explain;
 mod hosted;
 mod jit;
 mod ongoing;
+mod topics;
 
 use weir_frontend::{Bound, Catalog, Diagnostic, EmitMode};
 use weir_ir::SourceId;
 use weir_runtime::checkpoint::Sampled;
 use weir_runtime::engine::Settings;
 use weir_runtime::source::Input;
+use weir_runtime::topic::Broker;
 use weir_runtime::udx::Registry;
 
 pub use error::Error;
@@ -21,6 +23,7 @@ use crate::run::{Code, Inputs, Memory, Options, Query};
 use crate::{Function, RunError};
 use catalog::{Opened, Sources};
 use jit::Compiled;
+pub(crate) use topics::Topics;
 
 /// Gathers what a [`Query`] needs.
 ///
@@ -34,6 +37,7 @@ pub struct Builder {
     pub(crate) options: Options,
     pub(crate) plan_settings: weir_frontend::Settings,
     pub(crate) functions: Registry,
+    topics: Topics,
 }
 
 impl Query {
@@ -45,6 +49,7 @@ impl Query {
             options: Options::default(),
             plan_settings: weir_frontend::Settings::default(),
             functions: Registry::new(),
+            topics: Topics::default(),
         }
     }
 }
@@ -85,6 +90,13 @@ impl Builder {
     /// Lets the SQL load libraries and start processes, and so do anything that the host can.
     pub fn allow_code(mut self) -> Self {
         self.plan_settings.allows_code = true;
+        self
+    }
+
+    /// Lets the SQL read and write the topics of `broker`, and give its client any setting. It
+    /// serves [`prepare`](Self::prepare), which then waits until it can be reached.
+    pub fn broker(mut self, broker: impl Broker + 'static) -> Self {
+        self.topics.broker = Some(Box::new(broker));
         self
     }
 
@@ -167,13 +179,22 @@ impl Builder {
         self.plan_settings.is_followed |= self.options.follow;
         let words = weir_frontend::words(&self.sql).map_err(Error::Query)?;
         let memory = Memory::recall(&words, &self.plan_settings, &self.options)?;
-        let (bound, opened, mut settings) =
-            consult(self.inputs, &self.options, memory.samples(), |catalog| {
-                weir_frontend::bind(&self.sql, catalog, &self.plan_settings)
-            })?;
+        let (bound, opened, mut settings) = consult(
+            self.inputs,
+            &mut self.topics,
+            &self.options,
+            memory.samples(),
+            |catalog| weir_frontend::bind(&self.sql, catalog, &self.plan_settings),
+        )?;
         settings.functions = self.functions;
         let query = match bound {
-            Bound::Query(plan) => Query::of_program(Compiled::new(plan, &opened)?, settings),
+            Bound::Query(plan) => {
+                let code = Compiled::new(plan, &opened)?;
+                Query {
+                    topics: self.topics.open_targets(code.program())?,
+                    ..Query::of_program(code, settings)
+                }
+            }
             Bound::Explain(plan) => {
                 Query::of_text("explain", &Compiled::new(plan, &opened)?.explain()?)
             }
@@ -187,12 +208,13 @@ impl Builder {
 /// Lets `ask` open sources and look into them. Also gives those, and the settings of a run on them.
 pub(crate) fn consult<T>(
     inputs: Inputs,
+    topics: &mut Topics,
     options: &Options,
     recalled: &[Sampled],
     mut ask: impl FnMut(&mut dyn Catalog) -> Result<T, Diagnostic>,
 ) -> Result<(T, Vec<Opened>, Settings), Error> {
     let mut settings = options.settings()?;
-    let mut sources = Sources::new(inputs, options, &settings.calendar, recalled);
+    let mut sources = Sources::new(inputs, topics, options, &settings.calendar, recalled);
     let mut answer = ask(&mut sources);
     if answer.is_ok() && sources.await_first_record() {
         answer = ask(&mut sources);

@@ -35,15 +35,20 @@ impl Builder {
         excuse_declared(&routed, &mut self.inputs);
         let mut following = settings.clone();
         following.is_followed = true;
-        let ((usual, followed, fixed), opened, _) =
-            consult(self.inputs, &self.options, &[], |catalog| {
+        let ((usual, followed, fixed), opened, _) = consult(
+            self.inputs,
+            &mut Default::default(),
+            &self.options,
+            &[],
+            |catalog| {
                 let mut probe = Probe::new(sql, catalog, &routed);
                 Ok((
                     draft_both(&mut probe, settings)?,
                     draft_both(&mut probe, &following),
                     probe.fixed_parameters(settings),
                 ))
-            })?;
+            },
+        )?;
         (opened.iter().flat_map(|it| &it.inputs)).try_for_each(inspect)?;
         let warnings = opened.iter().flat_map(warnings).collect();
         let gather = |it: Opened| Specimens::gather(&it.source, it.inputs);

@@ -43,8 +43,12 @@ impl Builder {
         ];
         let sources = reroute(&image.program.sources, &self.inputs);
         let ids = || (0..).map(SourceId);
-        let (fits, opened, mut settings) =
-            consult(self.inputs, &self.options, memory.samples(), |catalog| {
+        let (fits, opened, mut settings) = consult(
+            self.inputs,
+            &mut Default::default(),
+            &self.options,
+            memory.samples(),
+            |catalog| {
                 let fault = |message| Diagnostic::new(message, Default::default());
                 for (option, time) in &bounds {
                     let checked = catalog.check_literal(time, Type::Timestamp);
@@ -53,7 +57,8 @@ impl Builder {
                 let sources = ids().zip(&sources).zip(&needs);
                 let fits = sources.map(|((id, source), needs)| needs.fit(catalog, id, source));
                 fits.collect::<Result<Vec<_>, _>>().map_err(fault)
-            })?;
+            },
+        )?;
         (settings.parameters).extend(bounds.map(|(name, time)| (name.to_owned(), time)));
         (ids().zip(&fits)).for_each(|(id, fit)| fit.apply(&mut image, id));
         image.program.sources = opened.iter().map(|it| it.source.clone()).collect();

@@ -58,6 +58,7 @@ pub(super) fn deliver(mut answer: Answer, sink: Sink<'_>) -> Result<()> {
             }
             Ok(())
         }),
+        Sink::Messages { .. } => Err(Error::Internal("an answer was sent to a topic".into())),
         Sink::Bytes {
             encoder,
             mut writer,

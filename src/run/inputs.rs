@@ -44,7 +44,6 @@ impl Inputs {
         self.named[index].inputs.extend(inputs);
     }
 
-    #[cfg(feature = "cli")]
     pub fn is_bound(&self, name: &str) -> bool {
         self.position(name).is_some()
     }

@@ -38,6 +38,8 @@ pub struct Query {
     pub(crate) warnings: Vec<String>,
     /// By source.
     pub(crate) inputs: Vec<Vec<Input>>,
+    /// For the program's last outputs, which are not among `outputs`.
+    pub(crate) topics: Vec<engine::Sink<'static>>,
     pub(crate) work: Work,
     pub(crate) identity: Identity,
     pub(crate) state: Option<State>,
@@ -132,6 +134,7 @@ impl Query {
             outputs,
             warnings: Vec::new(),
             inputs: Vec::new(),
+            topics: Vec::new(),
             identity: Identity::default(),
             state: None,
             work,
@@ -146,7 +149,8 @@ impl Query {
         }
     }
 
-    /// The results, in the order in which [`run`](Self::run) takes their sinks.
+    /// The results, in the order in which [`run`](Self::run) takes their sinks. Those that
+    /// go to topics need none, and are left out.
     pub fn outputs(&self) -> &[Output] {
         &self.outputs
     }
@@ -200,7 +204,8 @@ impl Query {
     /// # Ok::<(), weir::Error>(())
     /// ```
     pub fn run<'a>(self, consumers: impl Into<Consumers<'a>>) -> Result<Report> {
-        let consumers = consumers.into().connect(&self.outputs)?;
+        let mut consumers = consumers.into().connect(&self.outputs)?;
+        consumers.sinks.extend(self.topics);
         match self.work {
             Work::Program(code, settings) => {
                 let (program, compiler) = (code.program(), code.compiler());

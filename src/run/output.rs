@@ -33,7 +33,11 @@ pub struct Column {
 impl Output {
     pub(crate) fn all_of(program: &Program) -> Vec<Self> {
         let ty = |column: ColumnId| program.columns[column.index()].ty;
-        let outputs = program.outputs.iter().cloned();
+        let outputs = program
+            .outputs
+            .iter()
+            .filter(|it| it.message.is_none())
+            .cloned();
         outputs
             .map(|output| Self {
                 autocreate: output.autocreate,

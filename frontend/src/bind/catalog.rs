@@ -16,4 +16,24 @@ pub trait Catalog {
 
     /// Whether `text` fits a parameter that has a syntax, such as [`Parameter::Regex`].
     fn check_argument(&self, text: &str, parameter: Parameter) -> Result<(), String>;
+
+    /// Takes a setting of Kafka's clients. All come before any source is opened.
+    fn set(&mut self, _name: &str, _value: &str) {}
+
+    /// `None` unless the source, which is open, is a topic.
+    fn topic(&self, _id: SourceId) -> Option<Topic> {
+        None
+    }
+
+    /// Whether the target of an `INSERT INTO`, which has no other place, is to be a topic.
+    fn takes_as_topic(&mut self, _target: &Source) -> Result<bool, String> {
+        Ok(false)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// It is read only to its present end.
+    Finite,
+    Endless,
 }

@@ -136,6 +136,7 @@ impl Binder<'_> {
         }
         let value = self.cast(time, Type::Timestamp, CastMode::Strict)?.expr;
         let origin = origin.or(column_of(&value));
+        let value = self.or_tombstone_time(relation, value);
         let column = self.plan.add_column("ROWTIME", Type::Timestamp);
         relation.push(Operation::Clock { column, value });
         relation.clock = Some(Clock {

@@ -36,7 +36,7 @@ mod window;
 
 use weir_ir::{ColumnId, Expr, MAX_NESTING, Plan, SourceId};
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, Topic};
 pub use udx::HostFunction;
 pub use value::function_names;
 

@@ -28,10 +28,17 @@ pub struct Relation {
     pub is_lookup: bool,
     /// The window that `FROM` has put the rows in.
     pub window: Option<InputWindow>,
-    /// The start and the end of each row's window, if the rows are those of a windowed `GROUP BY`.
-    pub bounds: Option<[Expr; 2]>,
+    /// Present if the rows are those of a windowed `GROUP BY`.
+    pub bounds: Option<Bounds>,
     /// The terms of a subquery's `WHERE` that read the enclosing query. They are not applied yet.
     pub correlation: Vec<Correlated>,
+}
+
+/// The window of each row, and what tells that window's groups apart.
+pub struct Bounds {
+    pub start: Expr,
+    pub end: Expr,
+    pub keys: Vec<ColumnId>,
 }
 
 pub struct Correlated {

@@ -12,6 +12,7 @@ mod keyword;
 mod lexer;
 mod outline;
 mod quoted;
+mod secret;
 mod token;
 mod tree;
 
@@ -25,6 +26,7 @@ use crate::ast::{Expr, Spanned, Statement};
 use crate::diagnostic::{Result, Span};
 use error::Failure;
 pub use outline::{Piece, keywords, outline};
+pub use secret::secrets;
 use token::Token;
 use tree::Tree;
 pub(crate) use tree::too_deep;
@@ -46,9 +48,16 @@ pub fn parse_expression(sql: &str) -> Result<Expr> {
 }
 
 /// A script's words with a space between each two, so that spacing and comments make no difference.
+/// Nor do its secrets, which are left out.
 pub fn words(sql: &str) -> Result<String> {
     let lexemes = lexer::lex(sql)?;
-    let words: Vec<_> = lexemes.iter().map(|(_, span)| &sql[span.range()]).collect();
+    let (secrets, spans) = (secrets(sql), lexemes.iter().map(|it| it.1));
+    let spans = spans.filter(|span| {
+        !secrets
+            .iter()
+            .any(|it| (it.start..it.end).contains(&span.start))
+    });
+    let words: Vec<_> = spans.map(|span| &sql[span.range()]).collect();
     Ok(words.join(" ").trim_end_matches([' ', ';']).into())
 }
 

@@ -96,6 +96,20 @@ pub struct Output {
     pub columns: Vec<OutputColumn>,
     /// Filled in by the first pass.
     pub behavior: Behavior,
+    /// Present if the target is a topic. Such outputs come after all others.
+    pub message: Option<MessageCells>,
+}
+
+/// Which of an output's cells make each part of a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MessageCells {
+    /// So many come first, and are the value.
+    pub values: usize,
+    /// With none, a change has the [key of its row](Behavior::key).
+    pub key: Option<Vec<usize>>,
+    /// The start of the row's window, which ends the key.
+    pub start: Option<usize>,
+    pub timestamp: Option<usize>,
 }
 
 impl Output {

@@ -43,6 +43,7 @@ pub fn lower(plan: Plan) -> Program {
             autocreate: output.autocreate,
             columns: output.columns,
             behavior: output.behavior,
+            message: output.message,
         });
     }
     lowering.finish()

@@ -16,8 +16,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AggregateCall, Behavior, Column, ColumnId, Expr, Field, JoinKind, JoinMethod, Operation,
-    OutputColumn, Role, Source, SourceId, Udx, Unnest,
+    AggregateCall, Behavior, Column, ColumnId, Expr, Field, JoinKind, JoinMethod, MessageCells,
+    Operation, OutputColumn, Role, Source, SourceId, Udx, Unnest,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,6 +48,7 @@ pub struct ProgramOutput {
     pub autocreate: bool,
     pub columns: Vec<OutputColumn>,
     pub behavior: Behavior,
+    pub message: Option<MessageCells>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

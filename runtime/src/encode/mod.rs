@@ -7,6 +7,7 @@
 
 mod digits;
 mod format;
+mod message;
 mod plain;
 mod spell;
 mod stage;
@@ -17,6 +18,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 pub use format::OutputFormat;
+pub use message::{MessageEncoder, Messages};
 pub use spell::escape_controls;
 use weir_ir::{Kind, OutputColumn};
 
@@ -39,6 +41,8 @@ pub struct Encoder {
     /// `None` if all text takes the general path.
     specials: Option<Specials>,
     is_for_terminal: bool,
+    /// Cleared where a key says what a row replaces.
+    marks_corrections: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +75,7 @@ impl Encoder {
             end: Fixed::default(),
             specials: specials.map(Specials::new),
             is_for_terminal: false,
+            marks_corrections: format.keeps_late_keys(),
         };
         encoder.laid_out()
     }
@@ -164,7 +169,7 @@ impl Encoder {
 
     /// Whether the row corrects an earlier one, in a format that can say so.
     fn is_marked(&self, row: Row<'_>) -> bool {
-        self.keeps_late_keys() && row.header().weight == Header::CORRECTION
+        self.marks_corrections && row.header().weight == Header::CORRECTION
     }
 
     fn quick_text(&self) -> Option<Specials> {

@@ -13,9 +13,10 @@ use weir_ir::program::Program;
 use super::scan::Tally;
 use super::turnstile::Progress;
 use super::{RowCallback, Sink, Summary};
-use crate::encode::Encoder;
+use crate::encode::{Encoder, MessageEncoder, Messages};
 use crate::row::Batch;
 use crate::source::{Bookmark, Receipt};
+use crate::topic::KeyedSink;
 use crate::{Error, Reject, Result};
 
 /// What a step came to.
@@ -59,12 +60,19 @@ impl Read {
 pub enum Delivery {
     Bytes(Vec<u8>),
     Rows(Batch),
+    Messages(Messages),
+}
+
+/// What the workers make of an output's rows.
+pub enum Encoding {
+    Lines(Encoder),
+    Messages(MessageEncoder),
 }
 
 pub struct Commit<'a> {
     pub progress: Progress,
     /// By output, for those that are encoded.
-    pub encoders: Vec<Option<Encoder>>,
+    pub encoders: Vec<Option<Encoding>>,
     waiting: Mutex<Waiting>,
     ledger: Mutex<Ledger<'a>>,
     /// Buffers that have been written, to be filled again.
@@ -106,6 +114,7 @@ enum Receiver<'a> {
         callback: RowCallback<'a>,
         columns: usize,
     },
+    Topic(Box<dyn KeyedSink>),
 }
 
 #[derive(Clone, Default)]
@@ -136,6 +145,9 @@ impl<'a> Commit<'a> {
                         columns: output.columns.len() + output.behavior.hidden.len(),
                     },
                 ),
+                Sink::Messages { encoder, topic } => {
+                    (Some(Encoding::Messages(encoder)), Receiver::Topic(topic))
+                }
                 Sink::Bytes {
                     encoder,
                     writer,
@@ -147,7 +159,7 @@ impl<'a> Commit<'a> {
                         encoder.header(&mut header);
                     }
                     (
-                        Some(encoder),
+                        Some(Encoding::Lines(encoder)),
                         Receiver::Writer {
                             writer,
                             name,
@@ -234,6 +246,15 @@ impl<'a> Commit<'a> {
         self.ledger.lock().outlets.iter().any(|it| it.is_broken)
     }
 
+    /// Waits until all that was sent to topics has been acknowledged.
+    pub fn flush_topics(&mut self) -> Result<()> {
+        self.ledger
+            .get_mut()
+            .outlets
+            .iter_mut()
+            .try_for_each(Outlet::flush)
+    }
+
     pub fn defer_receipts(&mut self) {
         self.ledger.get_mut().defers_receipts = true;
     }
@@ -298,6 +319,7 @@ impl Ledger<'_> {
         }
         for output in outcome.ended {
             self.outlets[output].deliver(&Delivery::Bytes(Vec::new()))?;
+            self.outlets[output].flush()?;
             self.outlets[output].ended = true;
         }
         let is_over = self.outlets.iter().all(|outlet| outlet.ended);
@@ -359,6 +381,13 @@ impl Ledger<'_> {
 }
 
 impl Outlet<'_> {
+    fn flush(&mut self) -> Result<()> {
+        match &mut self.to {
+            Receiver::Topic(topic) => topic.flush(),
+            _ => Ok(()),
+        }
+    }
+
     fn deliver(&mut self, delivery: &Delivery) -> Result<()> {
         match (&mut self.to, delivery) {
             _ if self.ended => {}
@@ -380,6 +409,12 @@ impl Outlet<'_> {
                     }
                     other => other.map_err(Error::io(name))?,
                 }
+            }
+            (Receiver::Topic(topic), Delivery::Messages(messages)) => {
+                messages
+                    .iter()
+                    .try_for_each(|message| topic.send(message))?;
+                topic.check()?;
             }
             (Receiver::Callback { callback, columns }, Delivery::Rows(rows)) => {
                 let mut values = Vec::with_capacity(*columns);

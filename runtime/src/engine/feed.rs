@@ -11,6 +11,7 @@ use super::supply::{Circumstances, Offer, Supply, Work};
 use crate::Result;
 use crate::checkpoint::Checkpoint;
 use crate::source::{Input, Reader, Slot};
+use crate::topic::Acknowledgement;
 
 #[derive(Default)]
 pub struct Feed {
@@ -92,6 +93,15 @@ impl Feed {
         self.supplies.iter_mut().for_each(Supply::conclude);
     }
 
+    /// What is to be called once the readers' places are in a durable checkpoint.
+    pub fn acknowledgements(&mut self, code: &Code<'_>) -> Vec<Acknowledgement> {
+        let saved = self
+            .supplies
+            .iter_mut()
+            .filter(|it| !code.program.is_lookup_source(it.id));
+        saved.filter_map(|it| it.reader.acknowledgement()).collect()
+    }
+
     pub fn scout(&mut self, code: &Code<'_>) -> Result<()> {
         self.supplies
             .iter_mut()
@@ -107,16 +117,18 @@ impl Feed {
         self.supplies.retain(|supply| !supply.has_ended());
         self.supplies.sort_by_key(Supply::progress);
         let (mut descriptors, mut patience, mut is_idle) = (Vec::new(), None, false);
-        let mut caught_up = None;
+        let (mut caught_up, mut is_behind) = (None, false);
         for supply in self
             .supplies
             .iter_mut()
             .filter(|supply| supply.is_ready(code))
         {
-            match supply.offer(code, slot, circumstances)? {
+            let offer = supply.offer(code, slot, circumstances)?;
+            is_behind |= matches!(offer, Offer::Behind(_));
+            match offer {
                 Offer::Work(work) => return Ok(Claim::Work(work)),
                 Offer::Unsettled => return Ok(Claim::Unsettled),
-                Offer::Idle(wait) => {
+                Offer::Idle(wait) | Offer::Behind(wait) => {
                     let wait = wait.at_most(patience);
                     (is_idle, patience) = (true, wait.timeout);
                     descriptors.extend(wait.descriptor);
@@ -125,7 +137,7 @@ impl Feed {
                 Offer::Paused => {}
             }
         }
-        match caught_up {
+        match caught_up.filter(|_| !is_behind) {
             Some(_) if !circumstances.is_settled => return Ok(Claim::Unsettled),
             Some(supply) => return Ok(Claim::Work(supply.catch_up(code))),
             None => {}

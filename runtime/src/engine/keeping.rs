@@ -10,6 +10,7 @@ use super::run::Run;
 use super::saving::Lookups;
 use crate::checkpoint::{COMPLETE, Checkpoint, Folder, State};
 use crate::source::Receipt;
+use crate::topic::Acknowledgement;
 use crate::{Error, Result};
 
 /// Large state is saved less often, so that this takes at most one part in so many of the time.
@@ -28,6 +29,7 @@ pub struct Snapshot {
     checkpoint: Checkpoint,
     /// The room in shared rings that it frees.
     receipts: Vec<Receipt>,
+    acknowledgements: Vec<Acknowledgement>,
     began: Instant,
 }
 
@@ -89,7 +91,10 @@ impl Keeping {
         let began = Instant::now();
         let mut checkpoint = run.save(feed, Lookups::Reloaded)?;
         (checkpoint.run).take_if(|saved| !saved.has_records() && !run.commit.has_delivered());
-        self.label(checkpoint, run.commit.take_receipts(), began)
+        Ok(Snapshot {
+            acknowledgements: feed.acknowledgements(&run.code),
+            ..self.label(checkpoint, run.commit.take_receipts(), began)?
+        })
     }
 
     /// Stores that every output has had its last row, so that no later run gives one.
@@ -115,6 +120,7 @@ impl Keeping {
         Ok(Snapshot {
             checkpoint,
             receipts,
+            acknowledgements: Vec::new(),
             began,
         })
     }
@@ -123,6 +129,10 @@ impl Keeping {
     pub fn store(&self, snapshot: Snapshot) -> Result<()> {
         (self.state.keepers.iter()).try_for_each(|(_, keeper)| keeper.sync())?;
         self.state.folder.store(&snapshot.checkpoint)?;
+        snapshot
+            .acknowledgements
+            .into_iter()
+            .for_each(|tell| tell());
         let redeemed = snapshot.receipts.into_iter().try_for_each(Receipt::redeem);
         redeemed.map_err(Error::io("a shared ring"))?;
         let wait = self.state.interval.max(snapshot.began.elapsed() * SHARE);

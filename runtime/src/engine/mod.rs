@@ -48,8 +48,9 @@ pub use stop::Stopper;
 use weir_ir::program::Program;
 use weir_ir::{Path, SourceId};
 
-use crate::encode::Encoder;
+use crate::encode::{Encoder, MessageEncoder};
 use crate::time::Calendar;
+use crate::topic::KeyedSink;
 use crate::udx::Registry;
 use crate::value::Value;
 use crate::{Error, Reject, Result};
@@ -119,6 +120,11 @@ pub enum Sink<'a> {
     },
     /// Called with each row, in order.
     Rows(RowCallback<'a>),
+    /// Encoded by the workers, and sent in order. Checkpoints and the end wait for acknowledgement.
+    Messages {
+        encoder: MessageEncoder,
+        topic: Box<dyn KeyedSink>,
+    },
 }
 
 /// Takes a row's values, and its weight.

@@ -56,11 +56,11 @@ impl Rejections {
 }
 
 /// Finds `chunk`'s records by rising positions. They have their lines, counted from after `lines`,
-/// and the text that `record_at` finds at their offsets.
+/// and the text that `record_at` finds at their offsets and lines.
 pub fn locator(
     chunk: &Chunk<'_>,
     mut lines: u64,
-    mut record_at: impl FnMut(usize) -> String,
+    mut record_at: impl FnMut(usize, usize) -> String,
 ) -> impl FnMut(Position) -> Option<RejectedRecord> {
     let mut counted = 0;
     move |position| {
@@ -70,7 +70,10 @@ pub fn locator(
         Some(RejectedRecord {
             source: chunk.file.name().into(),
             line: lines + 1,
-            text: record_at(at),
+            message: chunk
+                .parcel
+                .map(|it| (it.partition, it.offset(lines as usize))),
+            text: record_at(at, lines as usize),
         })
     }
 }
@@ -100,6 +103,7 @@ fn of_block(block: &Block, line: u64, text: String, reason: String) -> Reject {
         record: Some(RejectedRecord {
             source: block.file.name().into(),
             line,
+            message: None,
             text,
         }),
         reason,

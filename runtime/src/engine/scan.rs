@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use weir_ir::Field;
 use weir_ir::program::PipelineId;
+use weir_ir::{Field, MessageField};
 
 use super::code::Code;
 use super::speculation::Speculator;
-use crate::Result;
 use crate::format::{Decoded, Decoder};
 use crate::kernel::{Bitmaps, Effects, Environment, Instance, Kernel, Rejection};
 use crate::row::{Batch, Header};
 use crate::source::{Chunk, FileInfo};
-use crate::value::Value;
+use crate::value::{Cell, Value};
+use crate::{Error, Result};
 
 /// Decoded rows are given to the general kernel in batches of this size, which stay in cache.
 const DECODED_BYTES: usize = 16 << 10;
@@ -27,11 +27,21 @@ pub struct Scanner {
     decoder: Box<dyn Decoder>,
     /// The fields that are not the decoder's to fill.
     hidden: Vec<(usize, Field)>,
+    labels: Labels,
     decoded: Batch,
     general: Option<Instance>,
     /// When the current file last changed, and the environment that follows from that.
     modified: Option<i64>,
     environment: Arc<Environment>,
+}
+
+/// What the scan reads of a topic's messages, and that for each line of the current chunk.
+#[derive(Default)]
+struct Labels {
+    fields: Vec<MessageField>,
+    cells: Vec<Cell>,
+    /// The cells point into this.
+    text: String,
 }
 
 /// What a chunk held.
@@ -45,7 +55,11 @@ pub struct Tally {
 impl Scanner {
     pub fn new(code: &Code<'_>, pipeline: PipelineId, file: &FileInfo) -> Self {
         let fields = code.program.pipeline(pipeline).fields();
-        let is_hidden = |(_, field): &(usize, Field)| matches!(field, Field::File | Field::Line);
+        let is_hidden = |(_, field): &(usize, Field)| field.is_hidden();
+        let of_message = |field: &Field| match field {
+            Field::Message(field) => Some(*field),
+            _ => None,
+        };
         Self {
             pipeline,
             speculator: code.speculator(pipeline, &file.signature),
@@ -57,6 +71,10 @@ impl Scanner {
                 .enumerate()
                 .filter(is_hidden)
                 .collect(),
+            labels: Labels {
+                fields: fields.iter().filter_map(of_message).collect(),
+                ..Labels::default()
+            },
             decoded: Batch::default(),
             general: None,
             modified: file.modified,
@@ -86,18 +104,21 @@ impl Scanner {
                 self.fast = Some((kernel.clone(), Instance::new(kernel, &self.environment)));
             }
         }
+        self.labels.fill(chunk)?;
         let (text, mut at) = (chunk.text(), 0);
         let (mut tally, mut misses, mut examples) = (Tally::default(), 0, Vec::new());
         while at < text.len() {
             if let Some((_, fast)) = &mut self.fast {
-                let (stop, matched) = fast.scan(chunk, bitmaps, at, effects)?;
+                let labels = self.labels.onward(tally.lines as usize);
+                let (stop, matched) = fast.scan(chunk, bitmaps, labels, at, effects)?;
                 tally.speculated += matched;
+                tally.lines += matched;
                 at = stop;
                 if at == text.len() {
                     break;
                 }
             }
-            let (record, decoded) = self.decode(chunk, at, fields.len());
+            let (record, decoded) = self.decode(chunk, at, tally.lines as usize, fields.len());
             tally.lines += memchr::memchr_iter(b'\n', record.as_bytes()).count() as u64;
             tally.records += u64::from(decoded != Decoded::Blank);
             match decoded {
@@ -131,24 +152,40 @@ impl Scanner {
         if misses > 0 {
             self.speculator.note_misses(misses, &examples);
         }
-        tally.lines += tally.speculated;
+        if let Some(parcel) = chunk.parcel {
+            parcel.note_newest(self.pipeline, effects.newest);
+        }
         tally.records += tally.speculated;
         Ok(tally)
     }
 
-    /// Decodes the record at offset `at`, and returns its text.
-    fn decode<'a>(&mut self, chunk: &Chunk<'a>, at: usize, columns: usize) -> (&'a str, Decoded) {
-        let mut row = self.decoded.build(columns);
-        let (len, decoded) = self.decoder.decode(&chunk.text()[at..], &mut row);
-        let record = &chunk.text()[at..at + len];
+    /// Decodes the record at offset `at`, which is on `line`, and returns its text.
+    fn decode<'a>(
+        &mut self,
+        chunk: &Chunk<'a>,
+        at: usize,
+        line: usize,
+        columns: usize,
+    ) -> (&'a str, Decoded) {
+        let (mut row, text) = (self.decoded.build(columns), &chunk.text()[at..]);
+        let (len, decoded) = match chunk.parcel {
+            None => self.decoder.decode(text, &mut row),
+            Some(parcel) if !parcel.is_tombstone(line) => {
+                (self.decoder).decode(parcel.rest_of_message(line, text), &mut row)
+            }
+            Some(_) if self.labels.fields.contains(&MessageField::IsTombstone) => (1, Decoded::Row),
+            Some(_) => (1, Decoded::Blank),
+        };
+        let record = &text[..len];
         if decoded == Decoded::Row {
+            let scratch = &mut String::new();
             for (column, field) in &self.hidden {
-                let text = if *field == Field::File {
-                    chunk.file.name()
-                } else {
-                    without_ending(record)
+                let value = match (field, chunk.parcel) {
+                    (Field::Message(field), Some(parcel)) => parcel.field(line, *field, scratch),
+                    (Field::File, _) => Value::Text(chunk.file.name()),
+                    _ => Value::Text(without_ending(record)),
                 };
-                row.set(*column, Value::Text(text));
+                row.set(*column, value);
             }
             row.finish(Header::new(0, chunk.base + at as u64));
         }
@@ -171,14 +208,36 @@ impl Scanner {
     }
 
     /// The text of the record at offset `at`, which may be several lines.
-    pub fn record_at<'a>(&mut self, code: &Code<'_>, chunk: &Chunk<'a>, at: usize) -> &'a str {
+    pub fn record_at<'a>(
+        &mut self,
+        code: &Code<'_>,
+        chunk: &Chunk<'a>,
+        at: usize,
+        line: usize,
+    ) -> &'a str {
         let (record, _) = self.decode(
             chunk,
             at,
+            line,
             code.program.pipeline(self.pipeline).fields().len(),
         );
         self.decoded.clear();
         without_ending(record)
+    }
+}
+
+impl Labels {
+    fn fill(&mut self, chunk: &Chunk<'_>) -> Result<()> {
+        if !self.fields.is_empty() {
+            let no_topic = || Error::Internal("a topic's query was given a file".into());
+            let parcel = chunk.parcel.ok_or_else(no_topic)?;
+            parcel.cells(&self.fields, &mut self.cells, &mut self.text);
+        }
+        Ok(())
+    }
+
+    fn onward(&self, line: usize) -> &[Cell] {
+        &self.cells[line * self.fields.len()..]
     }
 }
 

@@ -47,6 +47,8 @@ pub enum Mode {
     Finite,
     /// What was there at the start, of input that goes on. It is read as a file is.
     Backlog,
+    /// The backlog of a topic, which cannot be scouted, and may be slow to arrive.
+    Topic,
     /// A pipe that is read as a file, for now.
     Unproven(Pace),
     Live(Pace),
@@ -100,6 +102,8 @@ pub enum Offer {
     Work(Work),
     /// Nothing has arrived.
     Idle(Wait),
+    /// The same, but its backlog is still to come.
+    Behind(Wait),
     /// Its backlog has been read, and it waits to be told to [catch up](Supply::catch_up).
     CaughtUp,
     Paused,
@@ -120,16 +124,23 @@ impl Supply {
     pub fn new(
         code: &Code<'_>,
         id: SourceId,
-        inputs: Vec<Input>,
+        mut inputs: Vec<Input>,
         place: Option<&[u8]>,
     ) -> Result<Option<Self>> {
         let (program, follows) = (code.program, code.settings.follows);
         let source = &program.sources[id.index()];
-        let goes_on = Self::goes_on(code, id, place)?;
+        // An endless topic goes on as a resumed source does.
+        let is_endless = inputs.iter().any(Input::is_endless);
+        let goes_on = Self::goes_on(code, id, place.or(is_endless.then_some(&[])))?;
         let (reader, mode) = match Selection::of(&inputs).filter(|_| goes_on) {
             Some(files) => {
                 let tracker = Tracker::new(source, files, follows, place.unwrap_or_default())?;
                 (Reader::of(tracker), Mode::Backlog)
+            }
+            None if let Some(mut topic) = inputs.first_mut().and_then(|it| it.topic.take()) => {
+                topic.ends_when_caught_up = program.is_lookup_source(id);
+                topic.resume(place.unwrap_or_default())?;
+                (Reader::of(*topic), Mode::Topic)
             }
             None if inputs.iter().all(|it| it.size().is_some()) => {
                 (Reader::new(source, inputs), Mode::Finite)
@@ -188,7 +199,7 @@ impl Supply {
         };
         let scans: Vec<_> = code.program.scans_of(id).map(scan).collect();
         // Unless the rows move the watermark, only an operator that takes rows is told their latest time.
-        let is_paced = pauses || matches!(mode, Mode::Unproven(_) | Mode::Backlog);
+        let is_paced = pauses || matches!(mode, Mode::Unproven(_) | Mode::Backlog | Mode::Topic);
         for scan in scans.iter().filter(|scan| !is_paced && !scan.stops_clock) {
             code.note_newest(scan.pipeline, Newest::UNTRACKED);
         }
@@ -295,8 +306,12 @@ impl Supply {
         slot: &mut Slot<'_>,
         circumstances: Circumstances,
     ) -> Result<Offer> {
-        if let (true, Mode::Unproven(pace)) = (circumstances.is_overfull, &self.mode) {
-            return Ok(Offer::Work(self.go_live(code, *pace)));
+        match (circumstances.is_overfull, &self.mode) {
+            (true, Mode::Unproven(pace)) => return Ok(Offer::Work(self.go_live(code, *pace))),
+            (true, Mode::Topic) => {
+                return Ok(Offer::Work(self.go_live(code, Pace::of_files(Now::read()))));
+            }
+            _ => {}
         }
         let next = match self.phase {
             Phase::CaughtUp { .. } => return Ok(Offer::CaughtUp),
@@ -370,7 +385,8 @@ impl Supply {
     fn idle(&mut self, code: &Code<'_>, wait: Wait) -> Offer {
         match self.mode {
             Mode::Hosted(_) => return Offer::Idle(wait),
-            Mode::Backlog => {
+            Mode::Topic if self.reader.is_behind() => return Offer::Behind(wait),
+            Mode::Backlog | Mode::Topic => {
                 self.phase = Phase::CaughtUp { is_spent: false };
                 return Offer::CaughtUp;
             }
@@ -450,7 +466,9 @@ impl Supply {
     fn watermark(&self, code: &Code<'_>, scan: &Scan, block: Option<u64>) -> Option<i64> {
         match &self.mode {
             Mode::Live(pace) => {
-                let time = pace.event_time(code.newest(scan.pipeline), Now::read())?;
+                let now = Now::read();
+                let time = pace.event_time(code.newest(scan.pipeline), now)?;
+                let time = self.reader.hold_back(time, scan.pipeline, now.instant)?;
                 Some(
                     time.saturating_sub(self.lateness.unwrap_or(DEFAULT_LATENESS))
                         .min(END - 1),

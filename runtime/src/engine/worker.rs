@@ -7,7 +7,7 @@ use weir_ir::SourceId;
 use weir_ir::program::{PipelineId, Program, Target};
 
 use super::code::ScanKey;
-use super::commit::{Delivery, Outcome, Read};
+use super::commit::{Delivery, Encoding, Outcome, Read};
 use super::node::border::Border;
 use super::pace::Newest;
 use super::rejections::{Rejections, damage, locator, overlong};
@@ -131,6 +131,7 @@ impl<'w, 'a> Worker<'w, 'a> {
             Some(RejectedRecord {
                 source: code.program.sources[source.index()].name.clone(),
                 line: row + 1,
+                message: None,
                 text: given.text_of(row as usize),
             })
         });
@@ -184,13 +185,14 @@ impl<'w, 'a> Worker<'w, 'a> {
         else {
             return Ok(None);
         };
-        let chunk = Chunk::new(
+        let mut chunk = Chunk::new(
             framed.padded,
             &block.file,
             framed.base,
             &mut self.desk.bitmaps,
             repaired,
         );
+        chunk.parcel = block.parcel.as_deref();
         self.run.code.look_for_expected(source, &chunk);
         let mut tally = self.scan(source, &chunk)?;
         let lines_before = u64::from(framed.overlong.is_some());
@@ -205,7 +207,7 @@ impl<'w, 'a> Worker<'w, 'a> {
                 ends_file: block.ends_file(),
                 bytes: block.size() as u64,
                 tally,
-                receipt: block.receipt.take().map(|it| it.keeping(framed.held)),
+                receipt: block.receipt.clone().map(|it| it.keeping(framed.held)),
             },
         };
         then(self, scanned)
@@ -226,8 +228,8 @@ impl<'w, 'a> Worker<'w, 'a> {
         let scan = scan.map(|scan| (scan, chunk.file.signature.clone()));
         let mut scanner = scan.and_then(|scan| self.desk.scanners.get_mut(&scan));
         let are_lines = read.tally.lines == read.tally.records;
-        let record_at = move |at: usize| match scanner.as_mut().filter(|_| !are_lines) {
-            Some(scanner) => scanner.record_at(code, chunk, at).to_owned(),
+        let record_at = move |at: usize, line| match scanner.as_mut().filter(|_| !are_lines) {
+            Some(scanner) => scanner.record_at(code, chunk, at, line).to_owned(),
             None => chunk.text()[at..].lines().next().unwrap_or("").to_owned(),
         };
         locator(chunk, overlong.is_some().into(), record_at)
@@ -407,21 +409,29 @@ impl<'w, 'a> Worker<'w, 'a> {
                 .filter(|row| row.header().weight == Header::CORRECTION)
                 .count() as u64;
         }
-        let Some(encoder) = &self.run.commit.encoders[output] else {
+        let Some(encoding) = &self.run.commit.encoders[output] else {
             return outcome
                 .deliveries
                 .push((output, Delivery::Rows(std::mem::take(&mut lane.rows))));
         };
         let columns = &self.run.code.program.outputs[output].columns;
-        for spread in
-            (0..columns.len()).filter(|&at| columns[at].spread && !encoder.keeps_late_keys())
-        {
+        let keeps_late_keys = match encoding {
+            Encoding::Lines(encoder) => encoder.keeps_late_keys(),
+            Encoding::Messages(encoder) => encoder.keeps_late_keys(),
+        };
+        for spread in (0..columns.len()).filter(|&at| columns[at].spread && !keeps_late_keys) {
             self.desk.rejections.note_late_keys(&lane.rows, spread);
         }
-        let mut bytes = self.run.commit.buffer();
-        encoder.encode(&lane.rows, &mut bytes);
+        let delivery = match encoding {
+            Encoding::Lines(encoder) => {
+                let mut bytes = self.run.commit.buffer();
+                encoder.encode(&lane.rows, &mut bytes);
+                Delivery::Bytes(bytes)
+            }
+            Encoding::Messages(encoder) => Delivery::Messages(encoder.encode(&lane.rows)),
+        };
         lane.rows.clear();
-        outcome.deliveries.push((output, Delivery::Bytes(bytes)));
+        outcome.deliveries.push((output, delivery));
     }
 }
 

@@ -48,7 +48,7 @@ impl Selection {
                         .rests
                         .extend((!rest.is_empty()).then_some((slot, rest)));
                 }
-                Field::File | Field::Line => {}
+                Field::File | Field::Line | Field::Message(_) => {}
             }
         }
         selection

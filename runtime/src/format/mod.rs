@@ -106,7 +106,7 @@ pub trait Decoder: Send {
     /// `i` of `row` for field `i`. Returns the record's length in bytes (at least 1, line ending
     /// included) and what it was.
     ///
-    /// [`Field::File`] and [`Field::Line`] are the caller's job, in decoders and layouts alike.
+    /// [Hidden](Field::is_hidden) fields are the caller's job, in decoders and layouts alike.
     fn decode(&mut self, text: &str, row: &mut RowBuilder) -> (usize, Decoded);
 }
 

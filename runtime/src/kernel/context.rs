@@ -45,6 +45,8 @@ pub struct Context {
     /// A row whose time, or whose window's end, is not after this is too late to be used.
     pub horizon: i64,
     pub file: Cell,
+    /// In a topic: the scan's message fields, for each record in turn from the first that it tries.
+    pub labels: *const Cell,
     /// Where a helper leaves a value.
     pub result: Cell,
     /// 16 bytes of ones and 16 of zeros: a load at `16 - n` masks all but `n` bytes.
@@ -126,6 +128,7 @@ impl Context {
             second_row: std::ptr::null(),
             horizon: i64::MIN,
             file: Cell::default(),
+            labels: std::ptr::null(),
             result: Cell::default(),
             masks: std::array::from_fn(|n| if n < 16 { 0xff } else { 0 }),
             byte_classes: std::array::from_fn(|byte| ByteClass::of(byte as u8)),

@@ -118,11 +118,13 @@ impl Instance {
     }
 
     /// Runs a `Scan` kernel from the record at offset `from`, with the bitmaps that its layout
-    /// asks for. Returns the offset of the first miss, and the number of records before it.
+    /// asks for, and any `labels` for all lines from there on. Returns the offset of the first miss,
+    /// and the number of records before it.
     pub(crate) fn scan(
         &mut self,
         chunk: &Chunk<'_>,
         bitmaps: &Bitmaps,
+        labels: &[Cell],
         from: usize,
         effects: &mut Effects,
     ) -> Result<(usize, u64)> {
@@ -130,6 +132,7 @@ impl Instance {
         context.marks = [&bitmaps.quotes, &bitmaps.separators].map(|bitmap| bitmap.as_ptr().cast());
         context.base = chunk.base;
         context.matched = 0;
+        context.labels = labels.as_ptr();
         context.file = Cell::encode(Value::Text(chunk.file.name()), |name| name.as_ptr() as u64);
         context.host.text_end = text.as_ptr_range().end as u64;
         let stop = self.run(text.as_ptr(), from..text.len(), effects)?;

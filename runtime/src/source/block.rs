@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::input::read_fully_at;
 use super::{Bookmark, FileInfo, Rank, Receipt, Slot};
+use crate::topic::Parcel;
 use crate::{Error, Result};
 
 pub struct Block {
@@ -19,6 +20,8 @@ pub struct Block {
     pub receipt: Option<Receipt>,
     /// Where it stands among the blocks of all the nodes, in a cluster.
     pub rank: Option<Rank>,
+    /// In a topic, this has its bytes, which are whole records.
+    pub parcel: Option<Box<Parcel>>,
     pub(super) len: usize,
     /// Where to fetch it, if it is not in its slot yet.
     pub(super) unread: Option<(Arc<File>, u64)>,
@@ -45,9 +48,23 @@ impl Block {
             ending,
             fault: None,
             receipt: None,
+            parcel: None,
             rank: None,
             len,
             unread: None,
+        }
+    }
+
+    pub(crate) fn of_parcel(topic: Arc<FileInfo>, parcel: Parcel) -> Self {
+        let block = Self::new(
+            topic,
+            Bookmark::default(),
+            parcel.text().len(),
+            Ending::More,
+        );
+        Self {
+            parcel: Some(Box::new(parcel)),
+            ..block
         }
     }
 

@@ -9,6 +9,7 @@ use super::stream::Head;
 use crate::format::{self, Format};
 use crate::kernel::Bitmaps;
 use crate::row::{PADDING, Position};
+use crate::topic::Parcel;
 use crate::{Error, Result};
 
 /// What was settled about a file when it was opened.
@@ -47,6 +48,11 @@ impl FileInfo {
         })
     }
 
+    pub(crate) fn of_lines(name: &str, lines: &[u8], source: &Source) -> Result<Self> {
+        let (bytes, complete) = (lines.to_vec(), true);
+        Self::of(name, &Head { bytes, complete }, source)
+    }
+
     /// The same file, in a later section.
     pub(super) fn with_format(&self, format: Arc<dyn Format>) -> Self {
         Self {
@@ -68,6 +74,8 @@ pub struct Chunk<'a> {
     pub file: &'a FileInfo,
     /// The position of the first byte.
     pub base: Position,
+    /// In a topic, the messages that its lines are.
+    pub parcel: Option<&'a Parcel>,
 }
 
 impl<'a> Chunk<'a> {
@@ -91,7 +99,12 @@ impl<'a> Chunk<'a> {
             bitmaps.renew(repaired.as_bytes());
             repaired
         };
-        Self { text, file, base }
+        Self {
+            text,
+            file,
+            base,
+            parcel: None,
+        }
     }
 
     pub fn text(&self) -> &'a str {

@@ -42,13 +42,16 @@ impl Framer {
     /// `spill` takes the records instead of the slot when one of them is too long for that.
     pub fn frame<'a>(
         &mut self,
-        block: &Block,
+        block: &'a Block,
         slot: &'a mut Slot<'_>,
         spill: &'a mut Vec<u8>,
     ) -> Framed<'a> {
         self.positions = (block.rank.and_then(|rank| rank.base)).unwrap_or(self.positions);
         let mut place = block.bookmark.place();
-        let (padded, overlong) = place.join(block, slot, spill);
+        let (padded, overlong) = match &block.parcel {
+            Some(parcel) => (parcel.padded(), None),
+            None => place.join(block, slot, spill),
+        };
         Framed {
             padded,
             overlong,

@@ -15,6 +15,7 @@ use super::gauge::{Gauge, Gauged};
 use super::listing;
 use super::shared_ring::{self, RingReader};
 use super::stream::{HEAD_BYTES, Head, Stream};
+use crate::topic::{PartitionedSource, Share, TopicReader};
 use crate::{Error, Result};
 
 /// A file or a stream of bytes for a query to read.
@@ -26,6 +27,8 @@ pub struct Input {
     pub(super) pattern: Option<Arc<str>>,
     /// Any compression, encoding and wrapper has been taken off, which makes it a stream.
     pub(super) is_peeled: bool,
+    /// If there is one, the `origin` is only a sample of it.
+    pub(crate) topic: Option<Box<TopicReader>>,
     /// Where the sizes of its blocks are to be added.
     pub(super) gauge: Option<Gauge>,
 }
@@ -56,6 +59,7 @@ impl Input {
             modified,
             pattern: None,
             is_peeled: false,
+            topic: None,
             gauge: None,
         }
     }
@@ -132,6 +136,34 @@ impl Input {
         )
     }
 
+    /// A topic, to be read as `source` says. If it `waits`, that is until it has a record to show.
+    pub fn from_topic(
+        topic: Box<dyn PartitionedSource>,
+        source: &Source,
+        waits: bool,
+    ) -> Result<Self> {
+        let (reader, sample) = TopicReader::open(topic, source, waits)?;
+        Ok(Self {
+            is_peeled: true,
+            topic: Some(Box::new(reader)),
+            ..Self::from_reader(source.topic(), io::Cursor::new(sample))
+        })
+    }
+
+    pub fn is_topic(&self) -> bool {
+        self.topic.is_some()
+    }
+
+    /// Whether it is a topic that is read for as long as the run lasts.
+    pub fn is_endless(&self) -> bool {
+        self.topic.as_ref().is_some_and(|topic| !topic.is_finite())
+    }
+
+    /// Has a topic read only these of its partitions.
+    pub fn share_partitions(&mut self, share: Share) {
+        self.topic.iter_mut().for_each(|topic| topic.share = share);
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -178,6 +210,7 @@ impl Input {
             origin,
             pattern: self.pattern.clone(),
             gauge: None,
+            topic: None,
             ..*self
         })
     }

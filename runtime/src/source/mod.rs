@@ -31,6 +31,7 @@ mod stream;
 mod tests;
 mod track;
 
+pub(crate) use adapt::flatten_json;
 pub use block::{Block, Ending};
 pub use bookmark::Bookmark;
 pub use chunk::{Chunk, FileInfo};

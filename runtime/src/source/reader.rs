@@ -2,13 +2,15 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use weir_ir::Source;
+use weir_ir::program::PipelineId;
 
 use super::sequence::Sequence;
 use super::{Block, Input, Slot};
 use crate::Result;
+use crate::topic::Acknowledgement;
 
 /// Gives the blocks of a source. It is used by one thread at a time.
 pub trait Blocks: Send {
@@ -34,6 +36,21 @@ pub trait Blocks: Send {
     /// What a later run needs to go on from here. Every block so far has been committed.
     fn save(&mut self) -> Result<Vec<u8>> {
         Ok(Vec::new())
+    }
+
+    /// What is to be called once that is in a durable checkpoint.
+    fn acknowledgement(&mut self) -> Option<Acknowledgement> {
+        None
+    }
+
+    /// Whether some of what was there at the start is still to come, though it has not arrived.
+    fn is_behind(&self) -> bool {
+        false
+    }
+
+    /// How far a scan's time has come in every part of the input, if it is `time` in the foremost.
+    fn hold_back(&self, time: i64, _scan: PipelineId, _now: Instant) -> Option<i64> {
+        Some(time)
     }
 }
 
@@ -96,6 +113,18 @@ impl Reader {
 
     pub fn save(&mut self) -> Result<Vec<u8>> {
         self.blocks.save()
+    }
+
+    pub fn acknowledgement(&mut self) -> Option<Acknowledgement> {
+        self.blocks.acknowledgement()
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.blocks.is_behind()
+    }
+
+    pub fn hold_back(&self, time: i64, scan: PipelineId, now: Instant) -> Option<i64> {
+        self.blocks.hold_back(time, scan, now)
     }
 
     fn numbered(&mut self, block: Block) -> Block {

@@ -206,7 +206,7 @@ impl Block<'_, '_> {
     }
 
     fn is_stream(&self) -> bool {
-        self.select.is_some_and(|select| select.stream) || self.binder.settings.is_followed
+        self.select.is_some_and(|select| select.stream) || self.binder.is_followed()
     }
 
     /// The column that holds `value` for the analytics of a window.

@@ -57,6 +57,8 @@ pub enum Side {
 pub struct Cues {
     /// It has a clause that makes `EMIT CHANGES` the default.
     asks_for_changes: bool,
+    /// It reads a topic that does not end.
+    is_endless: bool,
     /// The last `SELECT` to be bound, which in the end is the outermost, has `STREAM`.
     has_stream: bool,
     /// Its plan depends on the mode.
@@ -70,6 +72,15 @@ impl Binder<'_> {
 
     pub(super) fn asks_for_changes(&self) -> bool {
         self.cues.asks_for_changes
+    }
+
+    pub(super) fn note_endless_input(&mut self) {
+        (self.cues.is_endless, self.cues.asks_for_changes) = (true, true);
+    }
+
+    /// Whether some input of the query that is being bound does not end.
+    pub(super) fn is_followed(&self) -> bool {
+        self.settings.is_followed || self.cues.is_endless
     }
 
     pub(super) fn note_stream(&mut self, has_stream: bool) {
@@ -167,7 +178,7 @@ impl Binder<'_> {
         instead: &str,
         span: Span,
     ) -> Result<()> {
-        if self.settings.is_followed && self.keeps_changing(relation) {
+        if self.is_followed() && self.keeps_changing(relation) {
             return Err(Diagnostic::new(
                 format!("{what} needs the last row, and a followed input has none"),
                 span,

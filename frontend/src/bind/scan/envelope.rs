@@ -110,7 +110,8 @@ impl Binder<'_> {
     pub(super) fn value_at(&mut self, scan: ScanId, own: Path, reading: Reading) -> Expr {
         let record = &self.inputs.scans[scan.0];
         let Some((envelope, deletes)) = record.envelope.as_ref().zip(record.deletes.clone()) else {
-            return self.raw(scan, own, reading);
+            let value = self.raw(scan, own.clone(), reading);
+            return self.or_tombstone_key(scan, &own, value);
         };
         let (before, after) = (
             path(&envelope.base, "before", &own),

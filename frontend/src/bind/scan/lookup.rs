@@ -55,6 +55,11 @@ impl Binder<'_> {
         if found.is_none() && head.is("_level") {
             return Ok(Some((self.level(scan, head.span), 1)));
         }
+        if found.is_none()
+            && let Some(field) = self.find_message_field(scan, head)
+        {
+            return Ok(Some((field, 1)));
+        }
         let hidden = HIDDEN.into_iter().find(|(name, _)| head.is(name));
         Ok(found.or_else(|| {
             hidden.map(|(name, field)| (Typed::new(self.field(scan, name, field), head.span), 1))

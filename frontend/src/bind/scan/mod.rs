@@ -5,22 +5,23 @@
 
 mod envelope;
 mod lookup;
+mod message;
 mod wildcard;
 
 use std::collections::HashMap;
 
 use weir_ir::{
-    CastMode, ColumnId, Expr, Field, Function, Guess, Literal, Op, Operation, Path, Reading,
-    Schema, SchemaColumn, SourceId, Type,
+    CastMode, ColumnId, Expr, Field, Function, Guess, Literal, MessageField, Op, Operation, Path,
+    Reading, Schema, SchemaColumn, SourceId, Type,
 };
 
 pub use lookup::Search;
 
-use super::Binder;
 use super::names::{choose, same_ignoring_case, suggestion};
 use super::source::{Declaration, missing};
 use super::value::Typed;
 use super::value::build::{ensure, is_null, not};
+use super::{Binder, Topic};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 /// One use of a source.
@@ -51,6 +52,7 @@ struct Scan {
     /// For a keyed table: whether the record removes its key.
     deletes: Option<Expr>,
     envelope: Option<envelope::Envelope>,
+    tombstones: Option<message::Tombstones>,
     fields: Vec<(ColumnId, Field)>,
     /// The columns computed directly from fields.
     derived: Vec<(ColumnId, Expr)>,
@@ -77,12 +79,16 @@ impl Binder<'_> {
     /// A scan with no fields, and its placeholder, which has the scan's id in place of a source's.
     pub(super) fn new_scan(&mut self, declaration: &Declaration) -> Result<(ScanId, Operation)> {
         let source = self.open(declaration)?;
+        if self.catalog.topic(source) == Some(Topic::Endless) {
+            self.note_endless_input();
+        }
         let id = self.inputs.scans.len();
         self.inputs.scans.push(Scan {
             source,
             required: declaration.required.clone(),
             deletes: None,
             envelope: None,
+            tombstones: None,
             fields: Vec::new(),
             derived: Vec::new(),
             field_columns: HashMap::new(),
@@ -323,6 +329,10 @@ impl Binder<'_> {
             declared().filter(|(_, (name, ty))| *ty == Type::Timestamp && is_there(name));
         if let Some((index, _)) = timestamps.min_by_key(|(_, (name, _))| !is_usual(name)) {
             return self.declared_column(scan, index, span).map(Some);
+        }
+        if schema.time.is_empty() && self.is_of_topic(scan) {
+            let stamp = self.message_field(scan, MessageField::Timestamp);
+            return Ok(Some(Typed::new(stamp, span)));
         }
         if schema.time.is_empty() && schema.is_live {
             let file = self.field(scan, "_file", Field::File);

@@ -4,12 +4,13 @@ mod definitions;
 mod function;
 mod insert;
 mod output;
+mod topic;
 
 pub use definitions::{Definition, Definitions, Visible};
 pub use insert::Streams;
 
 use super::source::value_of;
-use super::{Binder, Bound, unsupported};
+use super::{Binder, Bound, Catalog, unsupported};
 use crate::ast::{self, Described, Insert, Spanned, Statement};
 use crate::diagnostic::{Diagnostic, Result, Span};
 use function::Inlined;
@@ -82,7 +83,7 @@ impl<'a> Binder<'a> {
                 }
                 self.definitions.define(name, Definition::Nothing);
             }
-            Statement::Set(setting) => set(setting, agenda)?,
+            Statement::Set(setting) => set(setting, agenda, self.catalog)?,
             Statement::Explain(inner) => {
                 agenda.explains = true;
                 self.statement(inner, agenda)?;
@@ -227,8 +228,8 @@ impl<'a> Binder<'a> {
     }
 }
 
-/// Settings with dots in their names tune Kafka clients, and change no result.
-fn set(setting: &ast::Setting, agenda: &mut Agenda<'_>) -> Result<()> {
+/// Settings with dots in their names are for Kafka's clients.
+fn set(setting: &ast::Setting, agenda: &mut Agenda<'_>, catalog: &mut dyn Catalog) -> Result<()> {
     let key = setting.key.text.to_lowercase();
     match key.as_str() {
         "autocreate" | "defaults.topic.autocreate" => {
@@ -239,7 +240,7 @@ fn set(setting: &ast::Setting, agenda: &mut Agenda<'_>) -> Result<()> {
                 .map_err(|_| Diagnostic::new("this is either true or false", span))?;
         }
         "schema" | "path" => {}
-        _ if key.contains('.') => {}
+        _ if key.contains('.') => catalog.set(&key, &value_of(setting)?.0),
         _ => {
             let help = if key.starts_with("time") {
                 "the time zone is set with --timezone"

@@ -1,6 +1,6 @@
 //! A script's outputs: its queries, and the streams that it writes and does not read.
 
-use weir_ir::{Behavior, Output, OutputColumn};
+use weir_ir::{Behavior, Node, Operation, Output, OutputColumn};
 
 use super::{Definition, Visible};
 use crate::ast::{self, Ident};
@@ -52,7 +52,10 @@ impl Binder<'_> {
             outputs.push(output);
         }
         let is_read = |target: &String| read.iter().any(|read| same_ignoring_case(read, target));
-        outputs.retain(|output| !output.target.as_ref().is_some_and(is_read));
+        // A topic that the script declares or creates is written even so.
+        let is_kept = |output: &Output| output.message.is_some() && self.is_wanted_topic(output);
+        outputs.retain(|output| is_kept(output) || !output.target.as_ref().is_some_and(is_read));
+        outputs.sort_by_key(|output| output.message.is_some());
         self.plan.outputs = outputs;
         Ok(())
     }
@@ -76,19 +79,37 @@ impl Binder<'_> {
             .any(|placed| same_ignoring_case(placed, &name.text));
         let autocreate = autocreate && !is_placed;
         let mut relation = self.result(|binder| binder.named(name))?;
-        if autocreate && entry.is_none() {
-            add_bounds(&mut relation, name.span);
-        }
+        let declared = entry.as_ref().and_then(|entry| match &*entry.definition {
+            Definition::Source(declaration) => Some(&declaration.source),
+            _ => None,
+        });
+        let output = if !is_placed && self.is_topic(name, declared)? {
+            self.messages(relation)?
+        } else {
+            if autocreate && entry.is_none() {
+                add_bounds(&mut relation, name.span);
+            }
+            self.output(relation)
+        };
         Ok(Output {
             target: Some(name.text.clone()),
             autocreate,
-            ..self.output(relation)
+            ..output
         })
     }
 
     pub(in crate::bind) fn output(&mut self, mut relation: Box<Relation>) -> Output {
+        let output = self.columns_of(&mut relation);
+        Output {
+            node: relation.node,
+            ..output
+        }
+    }
+
+    /// An output of the relation's columns, with a placeholder for its node.
+    pub(super) fn columns_of(&mut self, relation: &mut Relation) -> Output {
         relation.order_by_time();
-        let computed = self.compute_columns(&mut relation);
+        let computed = self.compute_columns(relation);
         let named = relation.table.columns.iter().zip(&computed);
         let mut columns: Vec<_> = named
             .map(|(column, id)| OutputColumn {
@@ -111,9 +132,10 @@ impl Binder<'_> {
         Output {
             target: None,
             autocreate: false,
-            node: relation.node,
+            node: Node::leaf(Operation::Single),
             columns,
             behavior: Behavior::default(),
+            message: None,
         }
     }
 }
@@ -121,10 +143,13 @@ impl Binder<'_> {
 /// A target that is made to fit its rows also says which window each is of.
 fn add_bounds(relation: &mut Relation, span: Span) {
     let columns = &mut relation.table.columns;
-    for (name, bound) in ["window_start", "window_end"]
-        .into_iter()
-        .zip(relation.bounds.take().into_iter().flatten())
-    {
+    for (name, bound) in ["window_start", "window_end"].into_iter().zip(
+        relation
+            .bounds
+            .take()
+            .into_iter()
+            .flat_map(|it| [it.start, it.end]),
+    ) {
         if !columns
             .iter()
             .any(|column| column.name.eq_ignore_ascii_case(name))

@@ -172,6 +172,7 @@ impl Binder<'_> {
         } else {
             None
         };
+        self.read_tombstones(scan, &declaration.key);
         let mut relation = Relation::new(leaf);
         relation.table.name = Some(declaration.source.name.clone());
         relation.table.fields = Some(Fields {

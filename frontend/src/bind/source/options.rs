@@ -19,7 +19,7 @@ const IMPLIED: &[(&str, &[&str])] = &[
     ("quote_character", &["\""]),
     ("row_separator", &["\n", "\\n", "\r\n"]),
     ("row_path", &["$"]),
-    ("connector", &["filesystem"]),
+    ("connector", &["filesystem", "kafka"]),
     ("positionbyeof", &["false"]),
     ("refreshinterval", &[]),
     ("refreshstarttime", &[]),

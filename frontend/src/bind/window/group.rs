@@ -8,7 +8,7 @@ use weir_ir::{
 use super::{Periods, Shape};
 use crate::bind::Binder;
 use crate::bind::clock::Clock;
-use crate::bind::relation::Relation;
+use crate::bind::relation::{Bounds, Relation};
 use crate::bind::value::build::{interval, shifted};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
@@ -152,6 +152,11 @@ impl Binder<'_> {
             self.ask_for_streams(span)?;
         }
         let key = window.as_key(&self.plan);
+        let bounds = (!matches!(window.shape, Shape::Batch { .. })).then(|| Bounds {
+            start: window.start.clone(),
+            end: self.plan.read(window.end),
+            keys: groups.keys.iter().map(|key| key.0).collect(),
+        });
         if let Some(span) = window.empty_windows
             && key
                 .as_ref()
@@ -169,6 +174,7 @@ impl Binder<'_> {
                 .keys
                 .insert(0, (window.end, periods.end_of(self.plan.read(window.time))));
             self.group(relation, groups);
+            relation.bounds = bounds;
             return Ok(());
         }
         self.end_changes(relation, "this window", span)?;
@@ -208,11 +214,10 @@ impl Binder<'_> {
             }),
         }
         if let Shape::Tumble(_) | Shape::Hop { .. } = shape {
-            clock.marks.push(start.clone());
+            clock.marks.push(start);
         }
         relation.clock = Some(clock);
-        relation.bounds =
-            (!matches!(shape, Shape::Batch { .. })).then(|| [start, self.plan.read(end)]);
+        relation.bounds = bounds;
         Ok(())
     }
 

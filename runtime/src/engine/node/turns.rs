@@ -247,6 +247,7 @@ impl Node<'_> {
                     return Ok(Turn::Worked);
                 }
                 Some(Offer::Idle(wait)) => patience = wait.timeout.unwrap_or(POLL).min(POLL),
+                Some(Offer::Behind(_)) => (patience, is_settled) = (POLL, false),
                 Some(Offer::CaughtUp) => caught_up = Some(reading),
                 Some(Offer::Paused) => {}
             }

@@ -119,7 +119,7 @@ impl Wanted {
                 Field::Rest { ref known } => {
                     wanted.rests.push((slot, known.iter().cloned().collect()))
                 }
-                Field::File | Field::Line => {}
+                Field::File | Field::Line | Field::Message(_) => {}
             }
         }
         wanted

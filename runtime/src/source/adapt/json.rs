@@ -40,6 +40,15 @@ fn without_remarks(mut head: &[u8]) -> &[u8] {
     }
 }
 
+/// Appends a line for each record of `whole`, if that starts as JSON records do.
+pub fn flatten_json(whole: &[u8], out: &mut Vec<u8>) -> bool {
+    let is_json = whole.trim_ascii_start().starts_with(b"{") || is_spread(whole);
+    if is_json {
+        Flattener::default().push(whole, out);
+    }
+    is_json
+}
+
 #[derive(Default)]
 pub struct Flattener {
     in_array: bool,

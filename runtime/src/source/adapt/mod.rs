@@ -14,6 +14,7 @@ use weir_ir::Source;
 
 use self::container::{Unwrapper, Wrapper};
 use self::json::Flattener;
+pub(crate) use self::json::flatten_json;
 pub(super) use self::pump::{ahead, live};
 use self::rewrite::Rewritten;
 use crate::format;
