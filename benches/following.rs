@@ -38,7 +38,7 @@ fn cpu_time(child: &Child) -> Duration {
     let threads = fs::read_dir(format!("/proc/{}/task", child.id())).unwrap();
     let nanos = threads.filter_map(|thread| {
         let counts = fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?;
-        counts.split(' ').next()?.parse().ok()
+        counts.split(' ').next()?.parse::<u64>().ok()
     });
     Duration::from_nanos(nanos.sum())
 }
