@@ -24,7 +24,8 @@ impl Query {
             credentials: self.identity.terms().fold(Credentials::new(BUILD), add),
         };
         let (program, compiler) = (code.program(), code.compiler());
-        let (inputs, consumers) = (self.inputs, consumers.connect(&self.outputs)?);
+        let (inputs, mut consumers) = (self.inputs, consumers.connect(&self.outputs)?);
+        consumers.sinks.extend(self.topics);
         // SAFETY: that the two belong together is the contract of `Code`.
         let summary = unsafe {
             node::run(
@@ -37,6 +38,8 @@ impl Query {
     /// The names of the inputs that can be read only once.
     pub(crate) fn pipes(&self) -> impl Iterator<Item = &str> {
         let pipes = self.inputs.iter().flatten();
-        pipes.filter(|it| it.size().is_none()).map(|it| it.name())
+        pipes
+            .filter(|it| it.size().is_none() && !it.is_topic())
+            .map(|it| it.name())
     }
 }

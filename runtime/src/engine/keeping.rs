@@ -29,7 +29,7 @@ pub struct Snapshot {
     checkpoint: Checkpoint,
     /// The room in shared rings that it frees.
     receipts: Vec<Receipt>,
-    acknowledgements: Vec<Acknowledgement>,
+    pub acknowledgements: Vec<Acknowledgement>,
     began: Instant,
 }
 

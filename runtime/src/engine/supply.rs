@@ -325,9 +325,7 @@ impl Supply {
         Ok(match next {
             Next::Block(block) => {
                 let promises = self.promises(code, Some(block.number));
-                if let Mode::Unproven(pace) | Mode::Live(pace) = &mut self.mode {
-                    pace.note_data(Now::read());
-                }
+                self.note_data();
                 Offer::Work(Work {
                     block: Some((self.id, block)),
                     promises,
@@ -345,6 +343,13 @@ impl Supply {
             }
             Next::End => self.end(code, circumstances.is_settled),
         })
+    }
+
+    /// Notes that its input has not been silent.
+    pub fn note_data(&mut self) {
+        if let Mode::Unproven(pace) | Mode::Live(pace) = &mut self.mode {
+            pace.note_data(Now::read());
+        }
     }
 
     /// Makes it live after its backlog. Every step so far has committed.

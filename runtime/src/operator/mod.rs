@@ -59,7 +59,7 @@ pub trait Operator: Send {
     /// until the next `hurry`. Late ones still come.
     fn relax(&mut self) {}
 
-    /// It is one of several that each have some of the keys, and it has had no row yet. So that
+    /// It is one of several that each have some of the keys, as it is told after any `load`. So that
     /// their rows can be merged, each keeps the position of the input row that decides its place.
     fn spread(&mut self) {}
 

@@ -30,7 +30,7 @@ pub struct Input {
     /// If there is one, the `origin` is only a sample of it.
     pub(crate) topic: Option<Box<TopicReader>>,
     /// Where the sizes of its blocks are to be added.
-    pub(super) gauge: Option<Gauge>,
+    pub(crate) gauge: Option<Gauge>,
 }
 
 pub(super) enum Origin {

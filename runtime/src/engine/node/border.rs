@@ -112,7 +112,7 @@ impl Worker<'_, '_> {
         slot: &mut Slot<'_>,
     ) -> Result<Option<(Vec<Batch>, Trail)>> {
         let file = block.rank.and_then(|rank| {
-            let skipped = rank.base.map_or(0, |_| block.bookmark.pass_lines(0));
+            let skipped = rank.base.map(|_| block.bookmark.pass_lines(0));
             Some((rank.file?, skipped))
         });
         self.scan_block(source, &mut block, slot, |worker, scanned| {

@@ -69,6 +69,10 @@ impl File {
         }
     }
 
+    pub fn whole_size(&self) -> Option<u64> {
+        matches!(self, Self::Whole(_)).then(|| self.bytes().end)
+    }
+
     fn bytes(&self) -> Range<u64> {
         match self {
             Self::Whole(input) => 0..input.size().unwrap_or(0),

@@ -43,8 +43,8 @@ pub struct Trail {
     pub read: Option<Read>,
     pub bytes: u64,
     pub tally: Tally,
-    /// Which of the files that were dealt out it is of, and how many lines it skips there.
-    pub file: Option<(usize, u64)>,
+    /// Which of the files that were dealt out it is of and, if it starts a piece, the lines skipped.
+    pub file: Option<(usize, Option<u64>)>,
     /// By lane: the two latest times that the sender has seen.
     pub newest: Vec<[i64; 2]>,
     pub rejections: Vec<Rejection>,

@@ -44,13 +44,16 @@ use border::Crossing;
 use gather::Gather;
 use placement::{Placement, cells_of};
 use post::{Call, Flow, Halt, Post};
-use reading::{Crew, Cursor, Reading};
+use reading::{Crew, Cursor, Herald, Reading};
 use resting::{NodeKeeping, Saved};
 use scatter::{Groups, Lane, Scatter};
 use sharing::{Means, PIECE_BLOCKS, Sharing};
 
 /// A channel may have what so many bursts have read outstanding.
 const BURSTS_AHEAD: usize = 4;
+
+/// Messages of different partitions have no order, so each node numbers its own.
+const POSITIONS_OF_A_NODE: u64 = 1 << 50;
 
 /// What makes a run one node of a cluster.
 pub struct Membership<'a> {
@@ -75,6 +78,8 @@ struct Node<'a> {
     /// The host's. With state, the run's own is raised only once the nodes have agreed on a cut.
     stopper: Stopper,
     made_calls: Vec<Call>,
+    /// Some node holds too much to wait any longer for input to prove live.
+    is_overfull: bool,
     keeping: Option<NodeKeeping>,
 }
 
@@ -157,6 +162,9 @@ fn take_part(
     let mut settings = settings.clone();
     let burst_bytes = PIECE_BLOCKS * settings.threads.get() * settings.block_bytes.get();
     let mut post = Post::new(network, BURSTS_AHEAD * burst_bytes);
+    let is_complete = post.adopt(state.as_ref().is_some_and(|it| it.last.is_complete()))?;
+    let nothing = is_complete.then(Checkpoint::default);
+    state.take_if(|_| is_complete);
     let saved = state
         .as_mut()
         .map(|it| Saved::agree(it, &mut post))
@@ -168,11 +176,16 @@ fn take_part(
     let stopper = consumers.stopper.clone().filter(|_| state.is_none());
     let stopper = Some(stopper.map_or_else(new_stopper, Ok)?);
     let code = Code::new(program, compiler, &settings, stopper, Some(seeds))?;
-    let last = state.as_ref().map(|state| &state.last);
+    let last = state.as_ref().map(|state| &state.last).or(nothing.as_ref());
     let mut node = Node::new(code, inputs, consumers, last, post)?;
     if let Some((state, saved)) = state.zip(saved) {
         node.resume(state, saved)?;
     }
+    if is_complete && node.post.node == 0 {
+        node.run.commit.end_outputs(|_| true)?;
+        return node.finish();
+    }
+    node.spread();
     match node.work() {
         Err(Halt::Over) => node.finish(),
         Err(failure) => Err(failure),
@@ -204,6 +217,7 @@ impl<'a> Node<'a> {
             homes: (operators.filter(|&id| program.operator(id).is_lookup)).collect(),
             stopper: consumers.stopper.clone().map_or_else(new_stopper, Ok)?,
             made_calls: Vec::new(),
+            is_overfull: false,
             keeping: None,
             run: Run::new(code, consumers, threads)?,
         };
@@ -229,12 +243,17 @@ impl<'a> Node<'a> {
             return Ok(());
         };
         self.feed.add(supply);
+        if sharing.is_topic {
+            let framer = self.run.framers[source.index()].get_mut();
+            framer.positions = self.post.node as u64 * POSITIONS_OF_A_NODE;
+        }
         let lanes = program.scans_of(source).map(|it| self.lane(it, placement));
         let reading = Reading {
             source,
             scatter: Scatter::new(lanes.collect::<Result<_>>()?, &mut self.post),
             cursor: Cursor::new(sharing.first),
             has_scanned: false,
+            herald: Herald::default(),
             sharing,
             teams: placement.teams_fed_by(source),
         };
@@ -299,10 +318,6 @@ impl<'a> Node<'a> {
                 true => Crossing::Read,
                 false => Crossing::Unread,
             });
-            for member in team.members() {
-                let seat = self.run.stages[member.0].operator.get_mut();
-                seat.operator.spread();
-            }
             let meter = self.add_meter(team.operator);
             (self.gathers).push(Gather::new(program, team, &meter, &mut self.post));
         }
@@ -311,7 +326,18 @@ impl<'a> Node<'a> {
         Ok(())
     }
 
+    /// Done once the operators have their state, and before they have any row.
+    fn spread(&mut self) {
+        for member in self.gathers.iter().flat_map(|it| it.team.members()) {
+            let seat = self.run.stages[member.0].operator.get_mut();
+            seat.operator.spread();
+        }
+    }
+
     fn finish(mut self) -> Flow<Summary> {
+        if self.post.node == 0 && !self.run.commit.is_broken() {
+            (self.keeping.iter()).try_for_each(|it| it.keeping.conclude())?;
+        }
         let mut summary = self.run.finish()?;
         if self.post.node == 0 {
             self.post.finish()?;

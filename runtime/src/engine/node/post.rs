@@ -47,6 +47,9 @@ impl From<Error> for Halt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Call {
     Scout,
+    Overfull,
+    /// The two latest times that the caller has seen in a lane of a topic, by its reading's index.
+    Heard(usize, usize, [i64; 2]),
     Stop,
     /// The caller has read all that this run will, and the next is to go on from there.
     Spent,
@@ -199,13 +202,15 @@ impl<'n> Post<'n> {
         Some(&self.channels[channel].arrived[from].front()?.stamp)
     }
 
-    /// The node whose parcel is next in the order of the source, if that has arrived.
-    pub fn next_sender(&self, channel: usize) -> Option<usize> {
+    /// The node whose parcel is next in the order of the source, if that has arrived. A parcel
+    /// from `limit` on holds no part of the source, and need not wait.
+    pub fn next_sender(&self, channel: usize, limit: Option<u64>) -> Option<usize> {
         let order = self.reach(channel).get(ORDER);
+        let is_due = |own: i64| own == order || limit.is_some_and(|limit| own >= limit as i64);
         let turns = (0..self.nodes).map(|it| (self.channels[channel].turn + it) % self.nodes);
         turns.into_iter().find(|&from| {
             self.peek(channel, from)
-                .is_some_and(|it| it.get(ORDER) == order)
+                .is_some_and(|it| is_due(it.get(ORDER)))
         })
     }
 

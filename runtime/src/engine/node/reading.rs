@@ -1,18 +1,25 @@
 //! Scans this node's share of a source, a burst of blocks at a time, on all its threads.
 
+use std::time::{Duration, Instant};
+
 use parking_lot::Mutex;
 use weir_ir::SourceId;
 
 use super::load::Load;
-use super::post::{Flow, HASTE, ORDER, Post};
-use super::scatter::Scatter;
+use super::post::{Call, Flow, HASTE, ORDER, Post};
+use super::scatter::{Lane, Scatter};
 use super::sharing::{PIECE_BLOCKS, Sharing};
 use crate::Result;
+use crate::engine::code::Code;
+use crate::engine::pace::Newest;
 use crate::engine::pool::in_parallel;
 use crate::engine::run::Run;
 use crate::engine::supply::{Circumstances, Offer, Promise, Supply, Work};
 use crate::engine::worker::{Desk, Worker};
 use crate::source::{Block, Ring, Slot};
+
+/// The others are told of a topic's time at most this often.
+const HERALDING: Duration = Duration::from_millis(50);
 
 pub struct Reading {
     pub source: SourceId,
@@ -23,6 +30,14 @@ pub struct Reading {
     pub cursor: Cursor,
     /// It may have partial groups, since they were last all sent.
     pub has_scanned: bool,
+    pub herald: Herald,
+}
+
+/// Tells the other nodes how far a topic's time has come, since their partitions may be quiet.
+#[derive(Default)]
+pub struct Herald {
+    has_news: bool,
+    last: Option<Instant>,
 }
 
 /// Where this node is among its pieces.
@@ -41,6 +56,7 @@ struct Burst<'b> {
     supply: &'b mut Supply,
     cursor: Cursor,
     has_remainder: bool,
+    is_overfull: bool,
     /// How many more blocks it may take.
     room: usize,
     /// All that its steps have promised, in order.
@@ -86,6 +102,7 @@ impl Reading {
         &mut self,
         run: &Run<'_>,
         supply: &mut Supply,
+        is_overfull: bool,
         crew: &Crew,
         post: &mut Post<'_>,
     ) -> Flow<Option<Offer>> {
@@ -93,6 +110,7 @@ impl Reading {
             supply,
             cursor: self.cursor,
             has_remainder: self.sharing.has_remainder,
+            is_overfull,
             room: PIECE_BLOCKS * crew.desks.len(),
             news: Work::default(),
             blocks: Vec::new(),
@@ -111,6 +129,7 @@ impl Reading {
         let burst = burst.into_inner();
         let has_worked = !burst.blocks.is_empty() || burst.last.is_none();
         self.cursor = burst.cursor;
+        self.herald.has_news |= self.sharing.is_topic && !burst.blocks.is_empty();
         self.has_scanned |= !burst.blocks.is_empty();
         for (base, loads) in burst.blocks {
             self.move_to(base, post);
@@ -119,6 +138,32 @@ impl Reading {
         self.announce(burst.news, post)?;
         self.move_to(self.cursor.next.filter(|_| !self.cursor.is_inside), post);
         Ok(burst.last.filter(|_| !has_worked))
+    }
+
+    /// `index` is that of this reading among the node's.
+    pub fn herald(&mut self, index: usize, code: &Code<'_>, post: &mut Post<'_>) -> Flow<()> {
+        if self.herald.has_news && self.herald.last.is_none_or(|it| it.elapsed() >= HERALDING) {
+            (self.herald.has_news, self.herald.last) = (false, Some(Instant::now()));
+            for (lane, Lane { pipeline, .. }) in self.scatter.lanes.iter().enumerate() {
+                let Newest { first, second } = code.newest(*pipeline);
+                post.call(Call::Heard(index, lane, [first, second]))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the two latest times that another node has seen in a lane.
+    pub fn note_newest(&self, code: &Code<'_>, lane: usize, [first, second]: [i64; 2]) {
+        let pipeline = self.scatter.lanes[lane].pipeline;
+        // A time that is told twice must not count as confirming itself.
+        let news = match first == code.newest(pipeline).first {
+            true => Newest {
+                first: second,
+                second: i64::MIN,
+            },
+            false => Newest { first, second },
+        };
+        code.note_newest(pipeline, news);
     }
 
     /// Says that this node has no more to send from before `base`.
@@ -184,7 +229,7 @@ impl Burst<'_> {
         }
         let circumstances = Circumstances {
             is_settled: self.blocks.is_empty(),
-            is_overfull: run.is_overfull(),
+            is_overfull: self.is_overfull,
         };
         let room = std::mem::take(&mut self.room);
         let work = match self.supply.offer(&run.code, slot, circumstances)? {

@@ -172,9 +172,11 @@ impl Node<'_> {
         }
         self.cut()?;
         self.come_to_rest()?;
-        self.readings
-            .iter_mut()
-            .for_each(|it| it.cursor.limit = None);
+        for reading in &mut self.readings {
+            if let Some(limit) = reading.cursor.limit.take() {
+                reading.sharing.cut_at(limit)?;
+            }
+        }
         match rest {
             Rest::Checkpoint => self.checkpoint(),
             Rest::Stop => {
@@ -191,7 +193,6 @@ impl Node<'_> {
         let everyone = self.post.share(&reached)?;
         for (index, reading) in self.readings.iter_mut().enumerate() {
             let limit = everyone.iter().map(|it| it[index]).max().unwrap_or(0);
-            reading.sharing.cut_at(limit)?;
             let is_lookup = self.run.code.program.is_lookup_source(reading.source);
             reading.cursor.limit = (!is_lookup).then_some(limit);
         }
@@ -230,6 +231,7 @@ impl Node<'_> {
         kept.generation += u64::from(has_records);
         let mut snapshot = kept.keeping.take(&mut self.run, &mut self.feed)?;
         snapshot.mark(MARK, encode(&self.saved(kept.generation))?);
+        let acknowledgements = std::mem::take(&mut snapshot.acknowledgements);
         if self.post.node == 0 {
             self.post.share(&())?;
             kept.keeping.store(snapshot)?;
@@ -238,6 +240,8 @@ impl Node<'_> {
             kept.keeping.store(snapshot)?;
             self.post.share(&())?;
         }
+        self.post.share(&())?;
+        acknowledgements.into_iter().for_each(|tell| tell());
         kept.has_called = false;
         self.keeping = Some(kept);
         Ok(())

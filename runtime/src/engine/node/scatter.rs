@@ -142,8 +142,8 @@ impl Scatter {
     }
 
     /// The next parcel in the order of the source, or else any news of time.
-    pub fn receive(&mut self, post: &mut Post<'_>) -> Flow<Option<Arrival>> {
-        let sender = post.next_sender(self.channel);
+    pub fn receive(&mut self, limit: Option<u64>, post: &mut Post<'_>) -> Flow<Option<Arrival>> {
+        let sender = post.next_sender(self.channel, limit);
         let load = sender.map(|from| post.take(self.channel, from));
         let load = load.transpose()?.unwrap_or_default();
         let mut rows = vec![Batch::default(); self.lanes.len()];

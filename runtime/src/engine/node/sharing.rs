@@ -1,7 +1,8 @@
 //! Decides what each node reads of a source.
 //!
 //! Files are dealt out. If they are followed or resumed, node 0 keeps track of them, and only the
-//! plain files that its backlog starts with are dealt out. Node 0 alone reads a pipe.
+//! plain files that its backlog starts with are dealt out. Node 0 alone reads a pipe. Each node
+//! reads some partitions of a topic.
 
 use std::sync::Arc;
 
@@ -14,9 +15,10 @@ use super::post::{Flow, Post};
 use crate::engine::code::Code;
 use crate::engine::supply::{Mode, Supply};
 use crate::source::{
-    Bookmark, Cutter, Handover, Input, Portion, Reader, Remainder, Selection, Stretch, Tracker,
-    oldest_first,
+    Bookmark, Cutter, Gauge, Handover, Input, Portion, Reader, Remainder, Selection, Stretch,
+    Tracker, oldest_first,
 };
+use crate::topic::Share;
 use crate::{Error, Result};
 
 /// A piece has so many blocks.
@@ -27,7 +29,10 @@ pub const PIECE_BLOCKS: usize = 16;
 pub struct Sharing {
     deal: Deal,
     /// For each file that was dealt out. Node 0 counts lines in them.
-    pub bookmarks: Vec<Bookmark>,
+    bookmarks: Vec<Bookmark>,
+    /// What is to be added to it at the start of each file that is read whole.
+    gauge: Option<(Gauge, Vec<Option<u64>>)>,
+    pub is_topic: bool,
     /// The base of this node's first piece.
     pub first: Option<u64>,
     /// This node has more to read than pieces, and may stop anywhere in that.
@@ -62,7 +67,7 @@ impl Sharing {
     /// Every node does this for every source, in turn.
     pub fn new(
         code: &Code<'_>,
-        means: Means<'_>,
+        mut means: Means<'_>,
         post: &mut Post<'_>,
     ) -> Flow<(Self, Option<Supply>)> {
         let Means { id, inputs, .. } = &means;
@@ -73,16 +78,21 @@ impl Sharing {
         if means.is_shared && inputs.iter().all(|it| it.size().is_some()) {
             return Self::of_files(code, means, post);
         }
-        let supply = match post.node {
-            0 => Supply::new(code, *id, means.inputs, means.place)?,
-            _ => {
-                let nothing = Reader::new(&code.program.sources[id.index()], Vec::new());
-                Supply::with_mode(code, *id, nothing, Mode::Finite, false)?
-            }
-        };
+        let (id, node, nodes) = (*id, post.node, post.nodes);
+        let is_topic = means.is_shared && inputs.iter().any(Input::is_topic);
+        for input in means.inputs.iter_mut().filter(|_| is_topic) {
+            input.share_partitions(Share { node, nodes });
+        }
         let sharing = Self {
-            has_remainder: post.node == 0,
+            has_remainder: is_topic || node == 0,
+            is_topic,
             ..Self::default()
+        };
+        let supply = if sharing.has_remainder {
+            Supply::new(code, id, means.inputs, means.place)?
+        } else {
+            let nothing = Reader::new(&code.program.sources[id.index()], Vec::new());
+            Supply::with_mode(code, id, nothing, Mode::Finite, false)?
         };
         Ok((sharing, supply))
     }
@@ -93,6 +103,7 @@ impl Sharing {
         post: &mut Post<'_>,
     ) -> Flow<(Self, Option<Supply>)> {
         let (source, piece_bytes) = (&code.program.sources[id.index()], piece_bytes(code));
+        let gauge = inputs.first().and_then(|input| input.gauge.clone());
         oldest_first(&mut inputs, Input::name);
         // A date with no year takes it from its file, of which other nodes may have copies.
         let times = post.adopt(Vec::from_iter(inputs.iter().map(Input::modified)))?;
@@ -102,6 +113,7 @@ impl Sharing {
         let mut sharing = Self {
             deal: Deal::new(&files, piece_bytes, 0, post)?,
             bookmarks: files.iter().map(|_| Bookmark::default()).collect(),
+            gauge: gauge.map(|gauge| (gauge, files.iter().map(File::whole_size).collect())),
             ..Self::default()
         };
         let reader = sharing.reader(source, &files, None, post.node);
@@ -167,6 +179,17 @@ impl Sharing {
         let place = (self.handover.as_ref()).map(|it| it.place(&self.deal.ends(limit)));
         *self.place.lock() = place.transpose()?;
         Ok(())
+    }
+
+    /// Notes, as node 0, a block of a file that was dealt out. If it starts a piece, it has
+    /// `skipped` so many lines. Returns where the file's lines are counted.
+    pub fn enter(&self, file: usize, skipped: Option<u64>, bytes: u64) -> Option<Bookmark> {
+        let bookmark = self.bookmarks.get(file)?;
+        bookmark.pass_lines(skipped.unwrap_or(0));
+        if let Some((gauge, sizes)) = &self.gauge {
+            gauge.add(sizes[file].map_or(bytes, |size| skipped.map_or(0, |_| size)) as usize);
+        }
+        Some(bookmark.clone())
     }
 
     /// No piece has a position so great.

@@ -11,8 +11,7 @@ use super::load::{Load, Trail};
 use super::post::{Call, Flow, Halt, IDLE, ORDER};
 use crate::Reject;
 use crate::engine::commit::Read;
-use crate::engine::pace::Newest;
-use crate::engine::supply::Offer;
+use crate::engine::supply::{Offer, Supply};
 use crate::engine::worker::{SCOUTING_BYTES, Worker};
 use crate::operator::END;
 
@@ -62,6 +61,7 @@ impl Node<'_> {
                 Call::Scout,
                 is_large || self.run.wants_watermark.load(Relaxed),
             ),
+            (Call::Overfull, self.run.is_overfull()),
             (Call::Stop, self.stopper.is_stopped()),
             (Call::Spent, self.keeping.is_some() && self.feed.is_spent()),
         ];
@@ -71,12 +71,21 @@ impl Node<'_> {
                 self.post.call(call)?;
             }
         }
+        for (index, reading) in self.readings.iter_mut().enumerate() {
+            reading.herald(index, &self.run.code, &mut self.post)?;
+        }
         self.call_for_checkpoint()
     }
 
     fn answer(&mut self, call: Call) -> Flow<()> {
         match call {
             Call::Scout => self.run.wants_watermark.store(true, Relaxed),
+            Call::Overfull => self.is_overfull = true,
+            Call::Heard(reading, lane, newest) => {
+                let reading = &self.readings[reading];
+                reading.note_newest(&self.run.code, lane, newest);
+                (self.feed.supply(reading.source).into_iter()).for_each(Supply::note_data);
+            }
             Call::Stop => self.heed_stop()?,
             Call::Spent => self.count_spent()?,
             Call::Rest(rest) => self.rest(rest)?,
@@ -115,7 +124,7 @@ impl Node<'_> {
     /// Takes the next parcel of a lookup or a source.
     fn take_in(&mut self) -> Flow<bool> {
         for (giver, scatter) in &mut self.lookups {
-            if let Some(arrival) = scatter.receive(&mut self.post)? {
+            if let Some(arrival) = scatter.receive(None, &mut self.post)? {
                 let giver = *giver;
                 return self.step(arrival, Some(giver)).map(|()| true);
             }
@@ -128,7 +137,9 @@ impl Node<'_> {
             let has_room = |&team: &usize| self.post.has_room(self.gathers[team].channel);
             if self.run.code.can_scan(reading.source)
                 && reading.teams.iter().all(has_room)
-                && let Some(mut arrival) = reading.scatter.receive(&mut self.post)?
+                && let Some(mut arrival) = reading
+                    .scatter
+                    .receive(reading.cursor.limit, &mut self.post)?
             {
                 (arrival.trail.iter_mut()).for_each(|trail| self.enter(index, trail));
                 self.step(arrival, None)?;
@@ -145,19 +156,13 @@ impl Node<'_> {
     fn enter(&self, reading: usize, trail: &mut Trail) {
         let (reading, code) = (&self.readings[reading], &self.run.code);
         let read = trail.read.get_or_insert_with(|| {
-            for (lane, &[first, second]) in std::iter::zip(&reading.scatter.lanes, &trail.newest) {
-                // A time that is told twice must not count as confirming itself.
-                if first != code.newest(lane.pipeline).first {
-                    code.note_newest(lane.pipeline, Newest { first, second });
-                }
+            for (lane, &newest) in trail.newest.iter().enumerate() {
+                reading.note_newest(code, lane, newest);
             }
             Read::elsewhere(reading.source, trail.bytes, trail.tally)
         });
-        if let Some((file, skipped)) = trail.file
-            && let Some(bookmark) = reading.sharing.bookmarks.get(file)
-        {
-            bookmark.pass_lines(skipped);
-            read.bookmark = Some(bookmark.clone());
+        if let Some((file, skipped)) = trail.file {
+            read.bookmark = reading.sharing.enter(file, skipped, trail.bytes);
         }
     }
 
@@ -241,7 +246,13 @@ impl Node<'_> {
                 is_settled = false;
                 continue;
             }
-            match reading.burst(&self.run, supply, &self.crew, &mut self.post)? {
+            match reading.burst(
+                &self.run,
+                supply,
+                self.is_overfull,
+                &self.crew,
+                &mut self.post,
+            )? {
                 None | Some(Offer::Work(_) | Offer::Unsettled) => {
                     self.run.budget.check()?;
                     return Ok(Turn::Worked);
