@@ -2,6 +2,7 @@
 
 import { Chart } from "../chart/chart.js";
 import { button, counted, element, placeholder, setText } from "../page/dom.js";
+import { visible } from "./cell.js";
 import { downloadCsv, downloadJson } from "./download.js";
 import { Grid } from "./grid.js";
 
@@ -25,6 +26,7 @@ export class ResultPanel {
   #state = element("span", { class: "state", role: "status" });
   #summary = element("span", { class: "summary" });
   #problem = element("div", { class: "problem", role: "alert", hidden: true });
+  #warning = element("div", { class: "problem mild", role: "status" });
   #notice = element("div", { class: "notice" });
   #chartButton = button("chart", "Chart", () => this.#toggleChart());
   #actions;
@@ -46,6 +48,7 @@ export class ResultPanel {
       { class: "result" },
       element("div", { class: "bar" }, this.#state, this.#summary, this.#actions),
       this.#problem,
+      this.#warning,
       element("div", { class: "views" }, this.#grid.node, this.#chart.node, this.#notice),
     );
     this.#chartButton.ariaPressed = false;
@@ -74,13 +77,14 @@ export class ResultPanel {
   }
 
   #paint() {
-    const { state = "idle", rows, failure } = this.#run ?? {};
+    const { state = "idle", rows, failure, warning = "" } = this.#run ?? {};
     this.#state.dataset.state = state;
     setText(this.#state, STATES[state] ?? "Not run");
     setText(this.#summary, rows ? this.#describe(rows) : "");
     this.#actions.disabled = !rows;
     this.#problem.hidden = !rows || !failure;
     if (failure) setText(this.#problem, [failure.message, failure.help].filter(Boolean).join(": "));
+    setText(this.#warning, visible(warning));
     this.#grid.node.hidden = !rows;
     this.#chart.node.hidden = !rows || this.#chartButton.ariaPressed !== "true";
     this.#grid.show(rows);

@@ -16,6 +16,8 @@ export class Run {
   /** Null until the columns are known. A new snapshot takes an old one's place when it is whole. */
   rows = null;
   failure = null;
+  /** The latest thing that the server has warned of, such as a row that it had to skip. */
+  warning = "";
   /** From the request to the end of the snapshot. */
   elapsedMs = 0;
 
@@ -89,6 +91,8 @@ export class Run {
         this.elapsedMs = performance.now() - started;
         this.#retryMs = FIRST_RETRY_MS;
         if (this.isLive) this.#enter("live");
+      } else if (event === "warning") {
+        this.warning = JSON.parse(data).message;
       } else if (event === "add" || event === "update" || event === "remove") {
         if (event === "add" && rows.size === MOST_ROWS) throw tooManyRows();
         rows.apply(event, data);
