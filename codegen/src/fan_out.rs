@@ -8,7 +8,7 @@ use weir_runtime::kernel::{Helper, LookupTable};
 use weir_runtime::row::Header;
 use weir_runtime::value::Cell;
 
-use crate::asm::{Asm, Label, Local, Word, field};
+use crate::asm::{Asm, Flag, Label, Local, Word, field};
 use crate::expr::{Binding, Scope};
 use crate::group::{expect_key, hash};
 use crate::val::Val;
@@ -90,6 +90,10 @@ impl Probe<'_> {
         let after = row + (row + offset_of!(Header, size)).read_bytes(4);
         following.set(after);
         scope.bind_row(&self.port.columns, row);
+        let compared = asm.label();
+        if keys.len() == 1 {
+            asm.goto_if(is_dense(table(asm, self.lookup)), compared);
+        }
         for (place, &key) in keys.iter().enumerate() {
             expect_key(
                 key.narrowed(Kinds::ALL - Kind::Null),
@@ -98,6 +102,7 @@ impl Probe<'_> {
                 mismatch,
             );
         }
+        asm.place(compared);
         scope.rejected = mismatch;
         self.condition
             .iter()
@@ -155,22 +160,30 @@ pub fn bucket<'f>(asm: &'f Asm<'f>, lookup: usize, keys: &[Val<'f>]) -> Bucket<'
         asm.label(),
     );
     let keys: Vec<_> = keys.iter().map(|key| key.present(absent)).collect();
-    let table = (field!(asm, lookups).read() + 8 * lookup).read();
+    let table = table(asm, lookup);
     let last_bucket = (table + offset_of!(LookupTable, last_bucket)).read();
     if let [key] = keys[..] {
-        asm.when(
-            (table + offset_of!(LookupTable, is_dense)).read().ne(0),
-            || {
-                bucket.set(key.bits - (table + offset_of!(LookupTable, least_key)).read());
-                asm.branch(last_bucket.below(bucket.get()), absent, known);
-            },
-        );
+        asm.when(is_dense(table), || {
+            asm.goto_unless(key.is(Kind::Integer), absent);
+            bucket.set(key.bits - (table + offset_of!(LookupTable, least_key)).read());
+            asm.branch(last_bucket.below(bucket.get()), absent, known);
+        });
     }
     bucket.set(hash(asm, &keys) & last_bucket);
     asm.place(known);
-    let place = (table + offset_of!(LookupTable, bounds)).read() + (bucket.get() << 3);
+    let place = (table + offset_of!(LookupTable, bounds)).read()
+        + (bucket.get() << (table + offset_of!(LookupTable, shift)).read());
     bounds[0].set(place.read());
     bounds[1].set((place + 8).read());
     asm.place(absent);
     (bounds[0].get(), bounds[1].get())
+}
+
+/// The address of a [`LookupTable`].
+fn table<'f>(asm: &'f Asm<'f>, lookup: usize) -> Word<'f> {
+    (field!(asm, lookups).read() + 8 * lookup).read()
+}
+
+fn is_dense(table: Word<'_>) -> Flag<'_> {
+    (table + offset_of!(LookupTable, is_dense)).read().ne(0)
 }

@@ -341,7 +341,7 @@ fn same_keys(ours: &[Cell], theirs: &[Cell]) -> bool {
 }
 
 #[inline]
-pub(crate) fn prefetch(word: &u64) {
+pub(crate) fn prefetch<T>(word: &T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing.
     unsafe {

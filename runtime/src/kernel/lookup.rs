@@ -2,14 +2,20 @@
 //!
 //! A kernel goes straight from a bucket to its rows, and compares the keys there. Where the key is
 //! one integer that leaves few gaps, as ids do, it is its own bucket: then no two keys share one,
-//! and neighbours share the cache.
+//! and neighbours share the cache. Such keys need no comparing, so those whose rows are otherwise
+//! equal, as when many customers have a few regions, can share one row.
 
+use foldhash::HashMap;
 use weir_ir::Kind;
 
-use crate::row::{Batch, Row};
+use crate::row::{Batch, Header, Row};
+use crate::value::Cell;
 
 /// More buckets make a second key in one, and the mispredicted branch that it costs, less likely.
 const BUCKETS_PER_ROW: usize = 4;
+
+/// Rows are shared if on average so many keys have each.
+const KEYS_PER_SHARED_ROW: usize = 8;
 
 #[repr(C)]
 pub struct LookupTable {
@@ -18,8 +24,10 @@ pub struct LookupTable {
     pub least_key: u64,
     /// The number of buckets, less one. Unless they are dense, it is a mask.
     pub last_bucket: u64,
-    /// The address at which each bucket's rows start, and that at which the last one's end.
+    /// The addresses at which a bucket's rows start and end are at this, plus the bucket shifted
+    /// left by `shift`. Unless rows are shared, one bucket's end is the next one's start.
     pub bounds: *const u64,
+    pub shift: u64,
     owned: (Vec<u64>, Batch),
 }
 
@@ -62,7 +70,11 @@ impl LookupTable {
             sorted.push(row);
         }
         bounds.resize(last_bucket as usize + 2, end(&sorted));
+        let shared = dense.and_then(|_| share_rows(&sorted, &bounds));
+        let shift = 3 + u64::from(shared.is_some());
+        let bounds = shared.unwrap_or(bounds);
         Self {
+            shift,
             is_dense: dense.is_some().into(),
             least_key,
             last_bucket,
@@ -78,6 +90,31 @@ impl LookupTable {
     pub(crate) fn bytes(&self) -> usize {
         8 * self.owned.0.len() + self.owned.1.size()
     }
+}
+
+/// For dense keys: two bounds for each bucket, those of the first that holds the same. `None` if
+/// too few do, or one has several rows.
+fn share_rows(rows: &Batch, bounds: &[u64]) -> Option<Vec<u64>> {
+    const AFTER_KEY: usize = Header::SIZE + 2 * Cell::SIZE;
+    let mut firsts = HashMap::default();
+    let mut shared = Vec::with_capacity(2 * bounds.len());
+    for &[start, end] in bounds.array_windows() {
+        let row = (start != end).then(|| {
+            rows.row_at((start - rows.address() as u64) as usize)
+                .bytes()
+        });
+        if row.is_some_and(|row| row.len() as u64 != end - start)
+            || firsts.len() * KEYS_PER_SHARED_ROW > bounds.len()
+        {
+            return None;
+        }
+        shared.extend(
+            *firsts
+                .entry(row.map(|row| &row[AFTER_KEY..]))
+                .or_insert([start, end]),
+        );
+    }
+    Some(shared)
 }
 
 /// If the key is one integer in every row: the least, and how far the greatest is from it.

@@ -5,6 +5,7 @@ use hashbrown::hash_table::Entry;
 use weir_ir::Kinds;
 
 use crate::Result;
+use crate::group::prefetch;
 use crate::row::{Batch, Header, Row};
 use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Cell, Value};
@@ -52,6 +53,18 @@ impl<V> KeyMap<V> {
                 slot(&self.slots, id).has_key_of(row, self.keys)
             })
             .copied()
+    }
+
+    /// What [`Self::find`] is likely to give, without waiting for any key to be read.
+    #[inline]
+    pub fn guess(&self, row: Row<'_>) -> Option<KeyId> {
+        self.index.find(row.cell(0).bits, |_| true).copied()
+    }
+
+    /// Starts to fetch a key and its value.
+    #[inline]
+    pub fn prefetch(&self, id: KeyId) {
+        self.slots[id as usize..].iter().take(2).for_each(prefetch);
     }
 
     #[inline]
@@ -204,7 +217,7 @@ impl<V> Slot<V> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_key_of(&self, row: Row<'_>, keys: usize) -> bool {
         (0..keys).all(|key| {
             let (ours, theirs) = (self.cell(key), row.cell(1 + key));
@@ -213,8 +226,23 @@ impl<V> Slot<V> {
             }
             let len = ours.extra as usize;
             (ours.tag, ours.extra) == (theirs.tag, theirs.extra)
-                && self.rest[ours.bits as usize..][..len]
-                    == row.bytes()[theirs.bits as usize..][..len]
+                && are_equal(
+                    &self.rest[ours.bits as usize..][..len],
+                    &row.onward(theirs.bits as usize)[..len],
+                )
         })
+    }
+}
+
+/// For two runs of one length. Most keys are too short to be worth a call.
+#[inline(always)]
+fn are_equal(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+        bytes.first_chunk().zip(bytes.last_chunk())
+    }
+    match left.len() {
+        4..8 => ends::<4>(left) == ends::<4>(right),
+        8..=16 => ends::<8>(left) == ends::<8>(right),
+        _ => left == right,
     }
 }

@@ -1,5 +1,7 @@
 //! `GROUP BY SESSION`: a row for each burst of a key's rows.
 
+use smallvec::SmallVec;
+
 use super::timeline::Timeline;
 use crate::Result;
 use crate::memory::Charge;
@@ -42,7 +44,7 @@ impl Sessions {
             gap: spec.gap,
             columns: workshop.spec.output.len(),
             open: KeyMap::new(spec.keys.len()),
-            ends: Timeline::new(),
+            ends: Timeline::default(),
             ending: Vec::new(),
             states: States::new(workshop)?,
             now: i64::MIN,
@@ -54,14 +56,12 @@ impl Sessions {
 
     /// Many sessions do not fit the cache. Misses that come together are waited for together.
     fn fetch(&self, rows: &[Row<'_>]) {
-        for id in rows.iter().filter_map(|&row| self.open.find(row)) {
-            self.ends.prefetch(id);
-            self.states.prefetch(self.open[id].state);
-        }
         let until = rows.last().map_or(self.now, |row| row.header().time);
-        for id in self.ends.before(until).take(ROWS_AHEAD) {
-            self.states.prefetch(self.open[id].state);
-        }
+        let ending = self.ends.before(until).take(ROWS_AHEAD);
+        let likely = rows.iter().filter_map(|&row| self.open.guess(row));
+        let ids = SmallVec::<[_; 2 * ROWS_AHEAD]>::from_iter(likely.chain(ending));
+        ids.iter().for_each(|&id| self.open.prefetch(id));
+        (ids.iter()).for_each(|&id| self.states.prefetch(self.open[id].state));
     }
 
     #[inline]

@@ -1,80 +1,88 @@
 //! Keys in order of a time that each was last given.
 //!
-//! The times never fall, so a linked list does what would otherwise take a heap.
+//! The times never fall, so a queue does what would otherwise take a heap. A key that is taken out
+//! leaves its entry behind, stale, since reaching for that would miss the cache.
 
-use crate::group::prefetch;
+use std::collections::VecDeque;
+
 use crate::operator::key_map::KeyId;
 
-/// A ring. Link 0 is its two ends, and link `id + 1` is that of a key.
+#[derive(Default)]
 pub struct Timeline {
-    links: Vec<Link>,
+    /// The first is never stale, and most of them are not for long.
+    entries: VecDeque<Entry>,
+    /// By key: how often it has been taken out. An entry with another count is stale.
+    removals: Vec<u32>,
+    keys: usize,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Link {
-    earlier: u32,
-    later: u32,
+#[derive(Clone, Copy)]
+struct Entry {
     time: i64,
+    id: KeyId,
+    removals: u32,
+}
+
+impl Entry {
+    #[inline]
+    fn is_current(self, removals: &[u32]) -> bool {
+        removals[self.id as usize] == self.removals
+    }
 }
 
 impl Timeline {
-    pub fn new() -> Self {
-        Self {
-            links: vec![Link::default()],
-        }
-    }
+    /// Stale entries are swept out once there are so many entries for each key.
+    const MOST_PER_KEY: usize = 4;
 
     /// The key whose time is earliest.
     #[inline]
     pub fn first(&self) -> Option<(KeyId, i64)> {
-        let at = self.links[0].later;
-        Some((at.checked_sub(1)?, self.links[at as usize].time))
+        self.entries.front().map(|entry| (entry.id, entry.time))
     }
 
     /// The keys whose times are before `time`.
     pub fn before(&self, time: i64) -> impl Iterator<Item = KeyId> {
-        self.iter()
-            .map_while(move |(id, own)| (own < time).then_some(id))
+        let due = self
+            .entries
+            .iter()
+            .take_while(move |entry| entry.time < time);
+        (due.filter(|entry| entry.is_current(&self.removals))).map(|entry| entry.id)
     }
 
     /// Each key with its time, from the earliest.
     pub fn iter(&self) -> impl Iterator<Item = (KeyId, i64)> {
-        let later = |&at: &u32| Some(self.links[at as usize].later);
-        let places = std::iter::successors(later(&0), later);
-        places.map_while(|at| Some((at.checked_sub(1)?, self.links[at as usize].time)))
-    }
-
-    /// Starts to fetch what moving a key on the line will need.
-    #[inline]
-    pub fn prefetch(&self, id: KeyId) {
-        prefetch(bytemuck::cast_ref(&self.links[id as usize + 1].time));
+        let current = self
+            .entries
+            .iter()
+            .filter(|it| it.is_current(&self.removals));
+        current.map(|entry| (entry.id, entry.time))
     }
 
     /// Puts last a key that is not on the line.
     #[inline]
     pub fn push(&mut self, id: KeyId, time: i64) {
-        let at = id + 1;
-        if self.links.len() <= at as usize {
-            self.links.resize(at as usize + 1, Link::default());
+        if self.removals.len() <= id as usize {
+            self.removals.resize(id as usize + 1, 0);
         }
-        let earlier = std::mem::replace(&mut self.links[0].earlier, at);
-        self.links[earlier as usize].later = at;
-        self.links[at as usize] = Link {
-            earlier,
-            later: 0,
-            time,
-        };
+        self.keys += 1;
+        if self.entries.len() > Self::MOST_PER_KEY * self.keys.max(64) {
+            self.entries.retain(|it| it.is_current(&self.removals));
+        }
+        let removals = self.removals[id as usize];
+        self.entries.push_back(Entry { time, id, removals });
     }
 
     /// Takes out a key that is on the line.
     #[inline]
     pub fn remove(&mut self, id: KeyId) {
-        let Link { earlier, later, .. } = self.links[id as usize + 1];
-        self.links[earlier as usize].later = later;
-        self.links[later as usize].earlier = earlier;
+        let removals = &mut self.removals[id as usize];
+        *removals = removals.wrapping_add(1);
+        self.keys -= 1;
+        let is_stale = |entry: &mut Entry| !entry.is_current(&self.removals);
+        while self.entries.pop_front_if(is_stale).is_some() {}
     }
 
     pub fn bytes(&self) -> usize {
-        self.links.len() * size_of::<Link>()
+        self.entries.capacity() * size_of::<Entry>() + self.removals.len() * size_of::<u32>()
     }
 }
