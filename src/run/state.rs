@@ -103,6 +103,14 @@ impl Query {
         (self.state.iter_mut()).for_each(|state| state.keepers.push((name.into(), keeper.clone())));
     }
 
+    /// Goes on from where a [`Keeper`] was told that the inputs stood, and not from the state's
+    /// checkpoint. The query may be another, as its operators start empty.
+    pub fn start_at(&mut self, positions: &[u8]) -> Result<()> {
+        let refusal = || Error::Usage("only a run that keeps state has positions".into());
+        self.state.as_mut().ok_or_else(refusal)?.last = Checkpoint::from_bytes(positions)?;
+        Ok(())
+    }
+
     /// Opens a file that runs with one state write exactly once between them, as through
     /// [`Sink::file`](super::Sink::file). The first replaces what it held, unless that `is_appended` to.
     pub fn keep_file(&mut self, name: &str, path: &Path, is_appended: bool) -> Result<KeptFile> {

@@ -54,6 +54,10 @@ impl Events {
         self.text.push_str("}\n\n");
     }
 
+    pub fn warning(&mut self, message: &str) {
+        self.event("warning", json!({"message": message}));
+    }
+
     pub fn error(&mut self, refusal: &Refusal) {
         self.event("error", refusal.to_json());
     }

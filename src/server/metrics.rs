@@ -4,7 +4,10 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::store::Census;
+use crate::cli::message;
 use crate::hosted::Table;
+
+const MOST_WARNINGS: u64 = 20;
 
 #[derive(Default)]
 pub struct Counter(AtomicU64);
@@ -35,6 +38,7 @@ pub struct Metrics {
     pub failed_actions: Counter,
     pub syncs: Counter,
     pub sync_micros: Counter,
+    warnings: Counter,
 }
 
 impl Metrics {
@@ -42,6 +46,15 @@ impl Metrics {
         Self {
             rows_written: (0..tables).map(|_| Counter::default()).collect(),
             ..Self::default()
+        }
+    }
+
+    /// Counts rows that no client waits to hear of, and warns of the first few.
+    pub fn note_rejects(&self, subject: &str, rows: usize, reason: &str) {
+        self.rejects.add(rows);
+        if self.warnings.0.fetch_add(1, Relaxed) < MOST_WARNINGS {
+            let rows = message::count(rows as u64, "row");
+            message::warning(format!("{subject} rejected {rows}: {reason}"));
         }
     }
 

@@ -2,13 +2,15 @@
 //!
 //! A published body is read into rows ([`publish`]), and sent to the one thread that owns the
 //! tables ([`store`]). That applies the rows, lets the [`script`]'s alerts and standing inserts
-//! react, and syncs it all to the [`journal`]. Only then does it acknowledge the rows, and put the
-//! commit in the inbox of each subscription, whose task pushes it through a [`query`] of its own.
+//! react, and writes it all to the [`journal`]. It puts the commit in the inbox of each
+//! subscription, whose task pushes it through a [`query`] of its own. The rows are acknowledged
+//! once the journal is on disk.
 
 mod alert;
 mod cells;
 mod console;
 mod events;
+mod fields;
 mod follow;
 mod http;
 mod journal;
@@ -34,11 +36,12 @@ pub use script::duration;
 
 use crate::cli::message;
 use crate::{Error, Options, RunError};
+use follow::Follower;
 use http::Service;
 use journal::Folder;
 use metrics::Metrics;
 use refusal::Refusal;
-use script::Script;
+use script::{Script, place_of};
 use store::Keeper;
 
 /// How long a shutdown waits for clients to take their last bytes.
@@ -69,10 +72,20 @@ pub fn serve(sql: &str, options: Options, settings: Settings) -> Result<(), Erro
     }
     crate::hosted::outline(sql).map_err(Error::Query)?;
     let folder = Folder::open(&settings.state)?;
-    let script = Script::read(sql, options.clone(), &follow::inference(&folder, &options))?;
+    let known = folder.last_schemas().unwrap_or_default();
+    let infer = |name: &str, declared: &_| {
+        let is_kept = place_of(name, settings.discard.iter()).is_none();
+        let known = known.iter().find(|it| it.name == name && is_kept);
+        follow::columns(name, declared, known, &options)
+    };
+    let script = Script::read(sql, options.clone(), &infer)?;
+    let followers = Follower::all_of(&script, &settings.state)?;
     let listener = TcpListener::bind(settings.listen).map_err(RunError::io(settings.listen))?;
     let metrics = Arc::new(Metrics::new(script.tables().len()));
     let (keeper, store) = Keeper::open(folder, &script, &settings, metrics.clone())?;
+    for follower in followers {
+        follower.spawn(store.clone(), metrics.clone())?;
+    }
     let service = Arc::new(Service::new(script, settings, store.clone(), metrics));
     // However the keeper ends, the server does.
     let closer = Closer(service.clone());

@@ -4,19 +4,13 @@ use std::collections::HashMap;
 use std::io::Cursor;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use weir_runtime::value::json::Node;
-
+use super::fields::{Extra, Fields, with};
 use super::refusal::Refusal;
-use super::script::{place_of, quoted};
 use super::store::Batch;
 use crate::hosted::Table;
-use crate::{
-    Builder, CompiledQuery, Error, Input, Options, Query, Row, RunError, Sink, Type, Value,
-};
+use crate::{Builder, CompiledQuery, Error, Input, Options, Query, RunError, Sink};
 
 const SOURCE: &str = "body";
-/// The fields that can say that a row deletes its key: weir's own, and LiveView's.
-const DELETERS: [(&str, Type); 2] = [("_op", Type::Varchar), ("CQSDelete", Type::Boolean)];
 const MOST_READERS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,95 +28,8 @@ pub struct Readers {
 struct Reader {
     query: CompiledQuery,
     fields: Fields,
-}
-
-/// How the rows of a query that reads records become those of a table.
-pub struct Fields {
-    /// By column of the table, its name and its place among the query's, if the records have it.
-    places: Vec<(String, Option<usize>)>,
-    /// The places of the fields that can say to delete.
-    deleters: Vec<usize>,
-    /// The place of the record's JSON text, if it matters whether a field is null or absent.
-    text: Option<usize>,
-    /// The query's declared columns, and what it selects.
-    declared: Vec<(String, Type)>,
-}
-
-impl Fields {
-    /// `header` has the records' fields, unless they can have any. Then they are taken for JSON.
-    pub fn new(table: &Table, header: Option<&[String]>) -> Self {
-        let mut declared = Vec::new();
-        let mut add = |name: &str, ty| {
-            header.map_or(Some(0), |header| place_of(name, header.iter()))?;
-            declared.push((name.to_owned(), ty));
-            Some(declared.len() - 1)
-        };
-        let places = table
-            .columns
-            .iter()
-            .map(|(name, ty)| (name.clone(), add(name, *ty)))
-            .collect();
-        let deleters = DELETERS
-            .iter()
-            .filter_map(|(name, ty)| add(name, *ty))
-            .collect();
-        let text = (header.is_none() && !table.key.is_empty()).then_some(declared.len());
-        Self {
-            places,
-            deleters,
-            text,
-            declared,
-        }
-    }
-
-    /// The query, for a source with these options.
-    pub fn sql(&self, source: &str, options: &[(String, String)]) -> String {
-        let column = |(name, ty): &(String, Type)| match ty {
-            Type::Any => quoted(name),
-            ty => format!("{} {ty}", quoted(name)),
-        };
-        let columns: Vec<_> = self.declared.iter().map(column).collect();
-        let mut items: Vec<_> = self.declared.iter().map(|it| quoted(&it.0)).collect();
-        items.extend(self.text.map(|_| "_line".into()));
-        let (source, columns, items) = (quoted(source), columns.join(", "), items.join(", "));
-        format!(
-            "CREATE STREAM {source} ({columns}) {}; SELECT {items} FROM {source}",
-            with(options)
-        )
-    }
-
-    #[inline]
-    pub fn push(&self, row: Row<'_>, batch: &mut Batch) {
-        let deletes = self.deleters.iter().any(|&at| match row[at] {
-            Value::Text(op) => ["remove", "delete", "d"]
-                .iter()
-                .any(|it| op.eq_ignore_ascii_case(it)),
-            value => value == Value::Boolean(true),
-        });
-        let is_absent = |name: &str| match self.text.map(|at| row[at]) {
-            Some(Value::Text(text)) => {
-                let text = text.trim_start();
-                !(text.starts_with('{') && text.contains("null"))
-                    || Node(text).member(name).is_none()
-            }
-            _ => false,
-        };
-        let field = |(name, place): &(String, Option<usize>)| {
-            Some(row[(*place)?]).filter(|value| !(value.is_null() && is_absent(name)))
-        };
-        batch.push(self.places.iter().map(field), deletes);
-    }
-}
-
-/// A declaration's `WITH`.
-pub fn with(options: &[(String, String)]) -> String {
-    let option = |(name, value): &(String, String)| {
-        format!("{} = '{}'", quoted(name), value.replace('\'', "''"))
-    };
-    format!(
-        "WITH ({})",
-        Vec::from_iter(options.iter().map(option)).join(", ")
-    )
+    /// The names in its CSV header.
+    header: Vec<String>,
 }
 
 impl Format {
@@ -155,10 +62,11 @@ impl Readers {
         table: &Table,
         body: &str,
         format: Option<Format>,
+        extra: Extra,
     ) -> Result<Batch, Refusal> {
-        let (body, mut batch) = (body.trim_start_matches('\u{feff}'), Batch::default());
+        let body = body.trim_start_matches('\u{feff}');
         let Some(first) = body.lines().map(str::trim).find(|line| !line.is_empty()) else {
-            return Ok(batch);
+            return Ok(Batch::default());
         };
         let guess = if first.starts_with(['{', '[']) {
             Format::Json
@@ -167,12 +75,12 @@ impl Readers {
         };
         let outcome = match format.unwrap_or(guess) {
             Format::Json if !(first.starts_with('{') && first.ends_with('}')) => {
-                self.read_document(table, body, &mut batch)
+                self.read_document(table, body, extra)
             }
-            Format::Json => self.read_lines(table, "", body, &mut batch),
-            Format::Csv => self.read_lines(table, first, body, &mut batch),
+            Format::Json => self.read_lines(table, "", body, extra),
+            Format::Csv => self.read_lines(table, first, body, extra),
         };
-        outcome.map(|()| batch).map_err(|error| match error {
+        outcome.map_err(|error| match error {
             Error::Run(RunError::Rejected(ref reject)) if let Some(record) = &reject.record => {
                 Refusal::wrong(format!("line {}: {}", record.line, reject.reason))
             }
@@ -186,24 +94,32 @@ impl Readers {
         table: &Table,
         header: &str,
         body: &str,
-        batch: &mut Batch,
-    ) -> Result<(), Error> {
+        extra: Extra,
+    ) -> Result<Batch, Error> {
         let reader = self.reader(table, header)?;
-        let mut session = reader
-            .query
-            .start(Sink::rows(|row| reader.fields.push(row, batch)))?;
-        session.push_bytes(SOURCE, body)?;
-        Ok(session.finish().map(drop)?)
+        let names = reader
+            .header
+            .iter()
+            .map(String::as_str)
+            .filter(|_| extra == Extra::Refuse);
+        let is_same = |a: &str, b: &str| a.to_lowercase() == b.to_lowercase();
+        reader
+            .fields
+            .check_names(names, is_same)
+            .map_err(RunError::Usage)?;
+        gather(&reader.fields, extra, |sink| {
+            let mut session = reader.query.start(sink)?;
+            session.push_bytes(SOURCE, body)?;
+            session.finish().map(drop)
+        })
     }
 
     /// An array, or objects over several lines. These cannot be pushed, so each has its own query.
-    fn read_document(&self, table: &Table, body: &str, batch: &mut Batch) -> Result<(), Error> {
+    fn read_document(&self, table: &Table, body: &str, extra: Extra) -> Result<Batch, Error> {
         let fields = Fields::new(table, None);
         let builder = self.builder(fields.sql(SOURCE, &Format::Json.options()));
         let query = builder.input(input_of(body)).prepare()?;
-        Ok(query
-            .run(Sink::rows(|row| fields.push(row, batch)))
-            .map(drop)?)
+        gather(&fields, extra, |sink| query.run(sink).map(drop))
     }
 
     fn reader(&self, table: &Table, header: &str) -> Result<Arc<Reader>, Error> {
@@ -227,7 +143,11 @@ impl Readers {
             let query = self
                 .builder(fields.sql(SOURCE, &Format::Json.options()))
                 .compile()?;
-            return Ok(Reader { query, fields });
+            return Ok(Reader {
+                query,
+                fields,
+                header: Vec::new(),
+            });
         }
         let (options, sample) = (Format::Csv.options(), format!("{header}\n"));
         let all = format!(
@@ -241,7 +161,7 @@ impl Readers {
             .map(|it| it.name.clone())
             .collect();
         let fields = Fields::new(table, Some(&names));
-        if fields.places.iter().all(|(_, place)| place.is_none()) {
+        if fields.is_empty() {
             let message = format!(
                 "the first line is not a header with columns of `{}`",
                 table.name
@@ -252,12 +172,32 @@ impl Readers {
             .builder(fields.sql(SOURCE, &options))
             .sample(SOURCE, sample)
             .compile()?;
-        Ok(Reader { query, fields })
+        Ok(Reader {
+            query,
+            fields,
+            header: names,
+        })
     }
 
     fn builder(&self, sql: String) -> Builder {
         Query::builder(sql).options(self.options.clone())
     }
+}
+
+/// The rows that `run` gives its sink.
+fn gather(
+    fields: &Fields,
+    extra: Extra,
+    run: impl FnOnce(Sink<'_>) -> Result<(), RunError>,
+) -> Result<Batch, Error> {
+    let (mut batch, mut outcome) = (Batch::default(), Ok(()));
+    run(Sink::rows(|row| {
+        if outcome.is_ok() {
+            outcome = fields.push(row, extra, &mut batch);
+        }
+    }))?;
+    outcome.map_err(|why| RunError::Usage(format!("row {}: {why}", batch.len() + 1)))?;
+    Ok(batch)
 }
 
 fn input_of(text: &str) -> Input {

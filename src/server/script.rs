@@ -44,7 +44,7 @@ pub struct Rule {
 }
 
 /// Finds the columns of a table that follows files, and does not declare them.
-pub type Inference<'a> = dyn Fn(&str, &Declared) -> Result<Declared, String> + 'a;
+pub type Inference<'a> = dyn Fn(&str, &Declared) -> Result<Vec<(String, Type)>, String> + 'a;
 
 impl Script {
     pub fn read(sql: &str, options: Options, infer: &Inference<'_>) -> Result<Self, Error> {
@@ -86,21 +86,19 @@ impl Script {
                 Err(format!("there is a table called `{name}` already"))
             }
             ItemKind::Table(it) if it.columns.is_empty() && it.path.is_some() => {
-                let (_, followed) = split_options(it)?;
-                let Declared { columns, time, .. } = infer(name, &followed)?;
-                let inferred = Declared {
-                    columns,
-                    time,
-                    ..(**it).clone()
-                };
-                self.add_table(name, &inferred)?;
-                let policy = self.policies.last_mut().expect("a table was added");
-                policy.followed = Some(followed);
-                Ok(())
+                let columns = infer(name, &split_options(it)?.1)?;
+                self.add_table(
+                    name,
+                    &Declared {
+                        columns,
+                        ..(**it).clone()
+                    },
+                )
             }
             ItemKind::Table(it) if !it.columns.is_empty() => self.add_table(name, it),
             ItemKind::Table(_) | ItemKind::View | ItemKind::Alert(_) => Ok(()),
             ItemKind::Insert | ItemKind::Definition => Ok(()),
+            ItemKind::Drop if self.find_table(name).is_none() => Ok(()),
             _ => Err("a server's script only declares: \
                       make this a view or an alert, or send it as a client"
                 .into()),

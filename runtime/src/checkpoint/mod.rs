@@ -65,6 +65,12 @@ pub trait Keeper: Send + Sync {
 
     /// Makes all up to the last mark outlast a crash. Meanwhile more rows may come.
     fn sync(&self) -> Result<()>;
+
+    /// Follows `sync`. It says where the inputs stood at the last mark, for a keeper that cannot
+    /// drop rows, and so stores them and this together. A later run can start from there.
+    fn store_positions(&self, _positions: &[u8]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What a run needs to keep checkpoints.
@@ -116,6 +122,16 @@ impl Checkpoint {
     /// How many positions a source has given out.
     pub(crate) fn positions(&self, source: SourceId) -> u64 {
         self.run.as_ref().map_or(0, |run| run.positions(source))
+    }
+
+    /// Where the readers stood, as a checkpoint that holds nothing else.
+    pub fn only_places(&self) -> Result<Vec<u8>> {
+        let places = self.places.clone();
+        Self {
+            places,
+            ..Self::default()
+        }
+        .to_bytes()
     }
 
     pub(crate) fn place(&self, source: usize) -> &[u8] {

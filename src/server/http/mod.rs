@@ -1,5 +1,6 @@
 //! The HTTP API, and the console's files.
 
+mod body;
 mod guard;
 mod queries;
 mod saved;
@@ -7,10 +8,9 @@ mod tables;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::Body;
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, Uri, header};
@@ -26,10 +26,8 @@ use super::refusal::Refusal;
 use super::script::{Script, View};
 use super::store::Store;
 use super::{Settings, console};
+use body::{MOST_ROW_BYTES, MOST_SQL_BYTES, body_of, text_of};
 
-const MOST_ROW_BYTES: usize = 64 << 20;
-const MOST_SQL_BYTES: usize = 1 << 20;
-const BODY_TIME: Duration = Duration::from_secs(120);
 /// More queries than this wait their turn, so that together they take a bounded memory.
 const MOST_QUERIES: usize = 8;
 
@@ -135,36 +133,6 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         (self.status, json_of(&json!({"error": self.to_json()}))).into_response()
     }
-}
-
-/// Reads a request's body, of at most so many bytes.
-async fn body_of(body: Body, most: usize) -> Result<Bytes, Refusal> {
-    let too_large = || {
-        Refusal::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("this body may have at most {} MiB", most >> 20),
-        )
-    };
-    if body.size_hint().lower() > most as u64 {
-        return Err(too_large());
-    }
-    // The other way to fail is to hang up, and then no one hears the answer.
-    match tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, most)).await {
-        Ok(bytes) => bytes.map_err(|_| too_large()),
-        Err(_) => Err(Refusal::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "the body took too long to come",
-        )),
-    }
-}
-
-fn text_of(bytes: &[u8]) -> Result<&str, Refusal> {
-    str::from_utf8(bytes).map_err(|error| {
-        let line = bytes[..error.valid_up_to()]
-            .split(|&byte| byte == b'\n')
-            .count();
-        Refusal::wrong(format!("line {line}: the body is not UTF-8"))
-    })
 }
 
 /// Runs `work` on a thread that may block.

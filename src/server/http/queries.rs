@@ -22,8 +22,6 @@ use crate::server::refusal::Refusal;
 use crate::{Diagnostic, Error, OutputFormat, Type, Value};
 
 const EVENT_STREAM: &str = "text/event-stream";
-/// How many rounds of events may be on their way to a subscriber.
-const ROUNDS_IN_FLIGHT: usize = 2;
 
 pub async fn run(State(service): Shared, uri: Uri, body: Body) -> Answer {
     let sql = body_of(body, MOST_SQL_BYTES).await?;
@@ -100,7 +98,7 @@ pub async fn subscribe(State(service): Shared, uri: Uri) -> Answer {
             service.metrics.clone(),
         )
     });
-    let (subscription, (client, rounds)) = (subscription.await?, mpsc::channel(ROUNDS_IN_FLIGHT));
+    let (subscription, (client, rounds)) = (subscription.await?, mpsc::channel(1));
     tokio::spawn(async move {
         let last = subscription.run(&client, closing).await;
         drop(seat);

@@ -5,14 +5,17 @@ use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use serde_json::json;
 
-use super::{Answer, MOST_ROW_BYTES, Name, Service, Shared, blocking, body_of, json_of, text_of};
+use super::{
+    Answer, MOST_ROW_BYTES, Name, Service, Shared, blocking, body_of, json_of, parameters, text_of,
+};
 use crate::hosted::Purpose;
 use crate::server::alert;
+use crate::server::fields::Extra;
 use crate::server::publish::Format;
-use crate::server::query::{self, Compiled, Layout};
+use crate::server::query::{self, Layout};
 use crate::server::refusal::Refusal;
 use crate::server::script::{place_of, quoted};
 use crate::server::store::{Change, Write};
@@ -23,15 +26,9 @@ use crate::{OutputFormat, Type};
 const COUNT_LIFE: u32 = 20;
 const CHEAP: Duration = Duration::from_millis(50);
 
+/// The last count, unless that failed, and until when it is good.
 #[derive(Default)]
-pub struct ViewCount(Mutex<Counting>);
-
-#[derive(Default)]
-struct Counting {
-    query: Option<Compiled>,
-    /// The last count, unless that failed, and until when it is good.
-    last: Option<(Option<usize>, Instant)>,
-}
+pub struct ViewCount(Mutex<Option<(Option<usize>, Instant)>>);
 
 pub struct Description {
     pub name: String,
@@ -89,20 +86,18 @@ impl Service {
     }
 
     fn count(&self, view: &str, count: &ViewCount) -> Option<usize> {
-        let mut counting = count.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if counting.query.is_none() {
-            let sql = format!("SELECT COUNT(*) FROM {}", quoted(view));
-            counting.query = self.compiler.request(&sql, Purpose::Snapshot).ok();
-        }
+        let mut last = count.0.lock().unwrap_or_else(PoisonError::into_inner);
         let began = Instant::now();
-        if counting.last.is_none_or(|(_, expiry)| expiry <= began) {
-            let (query, raw) = (counting.query.as_ref()?, Layout::Encoded(OutputFormat::Raw));
-            let text = query::answer(query, &self.store, raw, self.settings.budget).ok();
+        if last.is_none_or(|(_, expiry)| expiry <= began) {
+            let sql = format!("SELECT COUNT(*) FROM {}", quoted(view));
+            let query = self.compiler.request(&sql, Purpose::Snapshot).ok()?;
+            let raw = Layout::Encoded(OutputFormat::Raw);
+            let text = query::answer(&query, &self.store, raw, self.settings.budget).ok();
             let rows = text.and_then(|text| text_of(&text).ok()?.trim().parse().ok());
             let cost = began.elapsed().saturating_sub(CHEAP);
-            counting.last = Some((rows, began + cost * COUNT_LIFE));
+            *last = Some((rows, began + cost * COUNT_LIFE));
         }
-        counting.last?.0
+        last.and_then(|(rows, _)| rows)
     }
 }
 
@@ -120,6 +115,7 @@ pub async fn describe(State(service): Shared, Name(name): Name) -> Answer {
 pub async fn publish(
     State(service): Shared,
     Name(name): Name,
+    uri: Uri,
     headers: HeaderMap,
     body: Body,
 ) -> Answer {
@@ -143,11 +139,18 @@ pub async fn publish(
         it if it.contains("csv") || it.contains("tab-separated") => Some(Format::Csv),
         _ => None,
     };
+    let extra = match parameters(&uri, ["extra"])?[0].as_deref() {
+        None | Some("refuse") => Extra::Refuse,
+        Some("ignore") => Extra::Ignore,
+        Some(_) => return Err(Refusal::wrong("`extra` is refuse or ignore")),
+    };
     let reply = blocking(move || {
-        let batch =
-            service
-                .readers
-                .read(&service.compiler.tables[table], text_of(&body)?, format)?;
+        let batch = service.readers.read(
+            &service.compiler.tables[table],
+            text_of(&body)?,
+            format,
+            extra,
+        )?;
         Ok(service
             .store
             .write(Write::of_table(table, Change::Rows(batch))))

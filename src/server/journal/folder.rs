@@ -171,9 +171,14 @@ fn read(
     let mut frames = Frames::open(File::open(path)?)?;
     loop {
         let offset = frames.offset;
-        let damage = || io::Error::other(format!("it is damaged after byte {offset}"));
+        let damage = || {
+            io::Error::other(format!(
+                "it is damaged after byte {offset}; restore the folder from a copy or, if this is the last log, cut it there and lose the rest"
+            ))
+        };
         match frames.next()? {
-            Next::End => return Ok(()),
+            // What a killed server wrote last may not be on disk yet, and is about to be built on.
+            Next::End => return File::open(path)?.sync_data(),
             Next::Frame(entries) => {
                 let mut entries = Reader(entries);
                 while !entries.0.is_empty() {

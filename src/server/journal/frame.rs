@@ -3,16 +3,45 @@
 //! | Bytes | A frame holds |
 //! |---|---|
 //! | 8 | the length of its entries |
-//! | 4 | their CRC-32 |
-//! | 4 | the CRC-32 of the twelve bytes above |
+//! | 8 | how much of the file was on disk when the frame was written |
+//! | 4 | the CRC-32 of its entries |
+//! | 4 | the CRC-32 of the twenty bytes above |
 //! | | the [entries](super::entry) |
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 
+use crate::server::cells::Reader;
+
 pub const MAGIC: &[u8; 12] = b"weir tables\n";
 pub const VERSION: u32 = 1;
-const HEADER: usize = 16;
+const HEADER: usize = 24;
+
+struct Header {
+    len: u64,
+    durable: u64,
+    sum: u32,
+}
+
+impl Header {
+    fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = [self.len, self.durable].map(u64::to_le_bytes).concat();
+        bytes.extend(self.sum.to_le_bytes());
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+
+    fn read(bytes: &[u8]) -> Option<Self> {
+        let (sealed, seal) = bytes.split_last_chunk()?;
+        let mut fields =
+            Reader(Some(sealed).filter(|it| crc32fast::hash(it).to_le_bytes() == *seal)?);
+        Some(Self {
+            len: u64::from_le_bytes(fields.array()?),
+            durable: u64::from_le_bytes(fields.array()?),
+            sum: u32::from_le_bytes(fields.array()?),
+        })
+    }
+}
 
 /// A frame that is being filled.
 pub struct Frame {
@@ -35,12 +64,10 @@ impl Frame {
     }
 
     /// Writes the frame, and empties it. Returns the bytes written.
-    pub fn write_to(&mut self, file: &mut File) -> io::Result<u64> {
+    pub fn write_to(&mut self, mut file: &File, durable: u64) -> io::Result<u64> {
         let (header, entries) = self.bytes.split_at_mut(HEADER);
-        header[..8].copy_from_slice(&(entries.len() as u64).to_le_bytes());
-        header[8..12].copy_from_slice(&crc32fast::hash(entries).to_le_bytes());
-        let seal = crc32fast::hash(&header[..12]);
-        header[12..].copy_from_slice(&seal.to_le_bytes());
+        let (len, sum) = (entries.len() as u64, crc32fast::hash(entries));
+        header.copy_from_slice(&Header { len, durable, sum }.to_bytes());
         file.write_all(&self.bytes)?;
         let written = self.bytes.len() as u64;
         self.bytes.truncate(HEADER);
@@ -97,32 +124,29 @@ impl Frames {
         };
         let mut header = [0; HEADER];
         self.file.read_exact(&mut header)?;
-        let word = |at: usize| u32::from_le_bytes(header.as_chunks().0[at / 4]);
-        if crc32fast::hash(&header[..12]) != word(12) {
+        let Some(Header { len, sum, .. }) = Header::read(&header) else {
             return self.judge_rest();
-        }
-        let len = u64::from_le_bytes(header.as_chunks().0[0]);
+        };
         if len > room {
             return Ok(Next::Torn);
         }
         self.entries.resize(len as usize, 0);
         self.file.read_exact(&mut self.entries)?;
-        if crc32fast::hash(&self.entries) != word(8) {
+        if crc32fast::hash(&self.entries) != sum {
             return self.judge_rest();
         }
         self.offset += HEADER as u64 + len;
         Ok(Next::Frame(&self.entries))
     }
 
-    /// A frame is synced before the next is begun, so a bad one is torn unless another follows it.
+    /// A bad frame is torn, unless a later one says that it had reached the disk.
     fn judge_rest(&mut self) -> io::Result<Next<'static>> {
         let mut rest = Vec::new();
         self.file.read_to_end(&mut rest)?;
-        let is_header = |bytes: &[u8]| crc32fast::hash(&bytes[..12]).to_le_bytes() == bytes[12..];
-        Ok(if rest.windows(HEADER).any(is_header) {
-            Next::Damaged
-        } else {
-            Next::Torn
+        let mut later = rest.windows(HEADER).filter_map(Header::read);
+        Ok(match later.any(|header| header.durable > self.offset) {
+            true => Next::Damaged,
+            false => Next::Torn,
         })
     }
 }

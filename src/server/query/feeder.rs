@@ -22,7 +22,7 @@ const REPLAY: i64 = Interval::MINUTE;
 pub struct Timing {
     column: Option<usize>,
     margin: i64,
-    /// The latest event time, and when the last row came.
+    /// The latest event time, and when its row came.
     newest: Option<(i64, i64)>,
 }
 
@@ -44,7 +44,7 @@ impl Timing {
             Some(&Value::Timestamp(time)) => time,
             _ => arrival,
         };
-        self.newest = Some((self.newest.map_or(time, |it| it.0.max(time)), arrival));
+        self.newest = self.newest.max(Some((time, arrival)));
     }
 
     /// It never passes the wall clock, so a row from the future closes nothing.
@@ -134,6 +134,24 @@ impl<'a> Feeder<'a> {
         self.session
             .push_rows(&self.feeds[feed].source, &[])
             .is_ok()
+    }
+
+    /// Pushes all that the session will ever get.
+    pub fn load_all(&mut self, snapshot: &Snapshot) -> Result<(), Refusal> {
+        let mut waiting = Vec::from_iter(0..self.feeds.len());
+        while !waiting.is_empty() {
+            // A lookup goes before the rows that meet it. If none is ready, the push says why.
+            let feed = waiting.remove(
+                waiting
+                    .iter()
+                    .position(|&it| self.is_ready(it))
+                    .unwrap_or(0),
+            );
+            self.load(feed, snapshot, true)?;
+            self.advance(feed, snapshot.time)?;
+            self.session.end(&self.feeds[feed].source)?;
+        }
+        Ok(())
     }
 
     /// Pushes the rows of a snapshot. With `is_timed`, each came when it last changed, and

@@ -88,22 +88,10 @@ pub fn modify(
 fn run(query: &Compiled, store: &Store, sink: Sink<'_>, budget: Budget) -> Result<i64, Refusal> {
     let snapshot = store.snapshot(query.tables(), Weak::new()).wait()?;
     let mut feeder = Feeder::start(query, sink, budget)?;
-    let mut waiting = Vec::from_iter(0..feeder.feeds.len());
-    while !waiting.is_empty() {
-        // A lookup goes before the rows that meet it. If none is ready, the push says why.
-        let feed = waiting.remove(
-            waiting
-                .iter()
-                .position(|&it| feeder.is_ready(it))
-                .unwrap_or(0),
-        );
-        feeder.load(feed, &snapshot, true)?;
-        feeder.advance(feed, snapshot.time)?;
-        feeder.session.end(&feeder.feeds[feed].source)?;
-    }
-    feeder.session.finish()?;
-    feeder.rejects.check()?;
-    budget.check_time(feeder.began)?;
+    let (rejects, began) = (feeder.rejects.clone(), feeder.began);
+    let finished = (feeder.load_all(&snapshot)).and_then(|()| Ok(feeder.session.finish()?));
+    rejects.check().and(finished)?;
+    budget.check_time(began)?;
     Ok(snapshot.time)
 }
 

@@ -12,6 +12,7 @@ use tokio::task::block_in_place;
 use tokio::time::sleep_until;
 
 use super::{Budget, Compiled, Watch};
+use crate::cli::message;
 use crate::hosted::Key;
 use crate::server::events::{Events, KEEP_ALIVE};
 use crate::server::metrics::Metrics;
@@ -26,7 +27,7 @@ const MOST_SINGLES: usize = 4;
 /// Work that is likely to be quicker than this stays on the thread that serves connections.
 const QUICK: Duration = Duration::from_millis(2);
 const QUICK_BYTES: usize = 256 << 10;
-const IDLE: Duration = Duration::from_secs(15);
+const IDLE: Duration = Duration::from_secs(3);
 
 pub struct Subscription {
     watch: Watch,
@@ -39,6 +40,8 @@ pub struct Subscription {
     known: Option<HashSet<i64>>,
     /// Changes wait until then, under `EMIT CHANGES EVERY`.
     period: Option<(Duration, Instant)>,
+    /// A stream has late rows in the ordinary way of things, so a reject does not end it.
+    reads_streams: bool,
     last_cost: Duration,
     /// Why it must end, once its events have been sent.
     end: Option<Refusal>,
@@ -76,6 +79,7 @@ impl Subscription {
             rows: 0,
             known: (!sends_snapshot && shape.key != Key::None).then(HashSet::default),
             period: period.map(|period| (period, began + period)),
+            reads_streams: shape.feeds.iter().any(|feed| !feed.is_signed),
             last_cost: began.elapsed(),
             end: None,
             metrics,
@@ -165,9 +169,18 @@ impl Subscription {
             commits = &commits[1..];
         }
         self.watch.follow(commits, news.time)?;
-        self.metrics
-            .rejects
-            .add(self.watch.take_rejects().map_or(0, |it| it.0));
+        if !self.reads_streams {
+            return self.watch.check_rejects();
+        }
+        if let Some((rows, reason)) = self.watch.take_rejects() {
+            self.metrics.rejects.add(rows);
+            if is_reading {
+                self.events.warning(&format!(
+                    "{} left out: {reason}",
+                    message::count(rows as u64, "row")
+                ));
+            }
+        }
         Ok(())
     }
 

@@ -26,6 +26,17 @@ impl Batch {
         self.ends.push((self.cells.len(), deletes));
     }
 
+    pub fn append(&mut self, more: Self) {
+        let start = self.cells.len();
+        self.cells.extend(more.cells);
+        self.ends.extend(
+            more.ends
+                .into_iter()
+                .map(|(end, deletes)| (start + end, deletes)),
+        );
+        self.has_gaps |= more.has_gaps;
+    }
+
     /// The rows but those at `places`, which are in order.
     pub fn without(&self, places: &[usize]) -> Self {
         let mut kept = Self {

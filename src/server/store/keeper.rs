@@ -1,18 +1,23 @@
 //! The thread that changes the tables.
 //!
-//! It takes all the orders that are waiting as one group: it applies each write and what the
-//! script's rules make of that, syncs the journal once, and only then tells anyone.
+//! It takes all the orders that are waiting as one group. It applies each write and what the
+//! script's rules make of that, and writes one frame to the journal. Readers see the group then.
+//! Writers and couriers hear of it once the frame has reached the disk.
 
 use std::io;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::ops::ControlFlow;
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
+
+use tokio::sync::oneshot;
 
 use super::recovery::Recovery;
 use super::standing::Standing;
 use super::table::Table;
 use super::{
-    Census, Change, Commit, Delta, Inbox, Marks, Order, Reading, Rows, Snapshot, Store, Write,
+    Batch, Census, Change, Commit, Delta, Inbox, Marks, Order, Reading, Rows, Snapshot, Store,
+    Write,
 };
 use crate::RunError;
 use crate::server::Settings;
@@ -27,11 +32,16 @@ const TICK: Duration = Duration::from_millis(20);
 /// A group is closed at this size, so that its first writer does not wait for ever more.
 const GROUP_BYTES: usize = 8 << 20;
 
+type Answer = (
+    oneshot::Sender<Result<usize, Refusal>>,
+    Result<usize, Refusal>,
+);
+
 pub struct Keeper {
     tables: Vec<Table>,
     marks: Marks,
     standing: Vec<Standing>,
-    couriers: Couriers,
+    couriers: Arc<Couriers>,
     journal: Journal,
     /// The wall clock, except that it always rises.
     clock: i64,
@@ -64,8 +74,8 @@ impl Keeper {
         let image = image(&tables, &marks, clock);
         let (sender, orders) = mpsc::channel();
         let mut keeper = Self {
-            journal: Journal::begin(folder, &image, has_other_schemas)?,
-            couriers: Couriers::default(),
+            journal: Journal::begin(folder, &image, has_other_schemas, metrics.clone())?,
+            couriers: Arc::default(),
             tables,
             marks,
             standing,
@@ -80,7 +90,9 @@ impl Keeper {
         let store = Store(sender);
         keeper.hire_couriers(script, &store)?;
         keeper.tick();
-        keeper.publish(true).map_err(keeper.journal.failure())?;
+        keeper
+            .publish(Vec::new(), true)
+            .map_err(keeper.journal.failure())?;
         Ok((keeper, store))
     }
 
@@ -92,7 +104,7 @@ impl Keeper {
         let (couriers, marks) =
             Couriers::hire(alerts, &self.marks, *next_number, store, &self.metrics)?;
         rows.iter().for_each(|record| couriers.send(record));
-        self.couriers = couriers;
+        self.couriers = Arc::new(couriers);
         marks
             .into_iter()
             .for_each(|(name, value)| self.mark(name, value));
@@ -102,46 +114,51 @@ impl Keeper {
     /// Takes orders until it is stopped. If the journal fails, memory is ahead of it, so that ends
     /// the server.
     pub fn run(mut self) -> Result<(), RunError> {
-        let (mut next_tick, mut is_stopped) = (Instant::now(), false);
-        while !is_stopped {
-            let mut order = match self.needs_ticks() {
+        let (failure, mut next_tick) = (self.journal.failure(), Instant::now());
+        let mut serve = || loop {
+            let first = match self.needs_ticks() {
                 true => self
                     .orders
-                    .recv_timeout(next_tick.saturating_duration_since(Instant::now())),
-                false => self.orders.recv().map_err(RecvTimeoutError::from),
+                    .recv_timeout(next_tick.saturating_duration_since(Instant::now()))
+                    .ok(),
+                false => Some(self.orders.recv().unwrap_or(Order::Stop)),
             };
             let is_tick = Instant::now() >= next_tick;
             if is_tick {
                 next_tick = Instant::now() + TICK;
                 self.tick();
             }
-            let (mut answers, mut readings) = (Vec::new(), Vec::new());
-            loop {
-                match order {
-                    Ok(Order::Write(write, reply)) => answers.push((reply, self.write(write))),
-                    Ok(Order::Read(reading)) => readings.push(reading),
-                    Ok(Order::Stop) | Err(RecvTimeoutError::Disconnected) => is_stopped = true,
-                    Err(RecvTimeoutError::Timeout) => break,
-                }
-                if is_stopped || self.frame.len() > GROUP_BYTES {
-                    break;
-                }
-                order = self
-                    .orders
-                    .try_recv()
-                    .map_err(|_| RecvTimeoutError::Timeout);
+            if self.take_group(first, is_tick)?.is_break() {
+                return self.journal.close();
             }
-            if !readings.is_empty() {
-                self.tick();
+            self.compact_if_due()?;
+        };
+        serve().map_err(failure)
+    }
+
+    fn take_group(
+        &mut self,
+        mut next: Option<Order>,
+        is_tick: bool,
+    ) -> io::Result<ControlFlow<()>> {
+        let (mut answers, mut readings, mut flow) =
+            (Vec::new(), Vec::new(), ControlFlow::Continue(()));
+        while let Some(order) = next.take() {
+            match order {
+                Order::Write(write, reply) => answers.push((reply, self.write(write))),
+                Order::Read(reading) => readings.push(reading),
+                Order::Stop => flow = ControlFlow::Break(()),
             }
-            self.publish(is_tick).map_err(self.journal.failure())?;
-            answers
-                .into_iter()
-                .for_each(|(reply, answer)| _ = reply.send(answer));
-            readings.into_iter().for_each(|reading| self.read(reading));
-            self.compact_if_due();
+            if flow.is_continue() && self.frame.len() < GROUP_BYTES {
+                next = self.orders.try_recv().ok();
+            }
         }
-        Ok(())
+        if !readings.is_empty() {
+            self.tick();
+        }
+        self.publish(answers, is_tick)?;
+        readings.into_iter().for_each(|reading| self.read(reading));
+        Ok(flow)
     }
 
     fn needs_ticks(&self) -> bool {
@@ -167,22 +184,17 @@ impl Keeper {
     }
 
     fn write(&mut self, Write { change, mark }: Write) -> Result<usize, Refusal> {
-        let time = self.move_clock();
+        self.move_clock();
         let count = match change {
             None => 0,
             Some((table, Change::Rows(batch))) => {
-                let held: usize = self.tables.iter().map(|table| table.footprint).sum();
-                if held + batch.size() > self.memory_limit && !batch.deletes().all(|it| it) {
-                    return Err(Refusal::limit(
-                        "the tables have reached --memory-limit; delete rows, or declare a retention",
-                    ));
-                }
+                self.check_room(&batch)?;
                 self.tables[table].check(&batch).map_err(Refusal::wrong)?;
-                let deltas = self.tables[table].write(&batch, time);
-                self.metrics.rows_written[table].add(batch.len());
-                self.commit(table, deltas);
-                self.evict(table);
-                batch.len()
+                self.put(table, &batch)
+            }
+            Some((table, Change::Records(batch))) => {
+                self.check_room(&batch)?;
+                self.put_some(table, batch)
             }
             Some((index, Change::Delete(numbers, seen))) => {
                 let (table, mut deltas) = (&mut self.tables[index], Vec::new());
@@ -199,6 +211,34 @@ impl Keeper {
         mark.into_iter()
             .for_each(|(name, value)| self.mark(name, value));
         Ok(count)
+    }
+
+    fn check_room(&self, batch: &Batch) -> Result<(), Refusal> {
+        let held: usize = self.tables.iter().map(|table| table.footprint).sum();
+        match held + batch.size() > self.memory_limit && !batch.deletes().all(|it| it) {
+            true => Err(Refusal::limit(
+                "the tables have reached --memory-limit; delete rows, or declare a retention",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn put(&mut self, table: usize, batch: &Batch) -> usize {
+        let deltas = self.tables[table].write(batch, self.clock);
+        self.metrics.rows_written[table].add(batch.len());
+        self.commit(table, deltas);
+        self.evict(table);
+        batch.len()
+    }
+
+    /// Puts the rows that the table can take. No client is there to be told of the others.
+    fn put_some(&mut self, table: usize, batch: Batch) -> usize {
+        let (batch, faults) = self.tables[table].sift(batch);
+        if let Some(first) = faults.first() {
+            let title = format!("`{}`", self.tables[table].schema.name);
+            self.metrics.note_rejects(&title, faults.len(), first);
+        }
+        self.put(table, &batch)
     }
 
     fn mark(&mut self, name: String, value: Vec<u8>) {
@@ -228,44 +268,40 @@ impl Keeper {
     /// Shows the rules a commit, or just the time, and writes what they give. They have no cycle.
     fn follow_rules(&mut self, commit: Option<&Arc<Commit>>) {
         let time = self.clock;
-        let batches: Vec<_> = (self.standing.iter_mut().enumerate())
-            .filter_map(|(rule, standing)| Some((rule, standing.react(commit, time)?)))
+        let batches: Vec<_> = (self.standing.iter_mut())
+            .filter_map(|standing| Some((standing.target, standing.react(commit, time)?)))
             .collect();
-        for (rule, batch) in batches {
-            let target = self.standing[rule].target;
-            let rows = self.standing[rule].admit(batch, &self.tables[target]);
-            let deltas = self.tables[target].write(&rows, time);
-            self.metrics.rows_written[target].add(rows.len());
-            self.commit(target, deltas);
-            self.evict(target);
+        for (target, batch) in batches {
+            self.put_some(target, batch);
         }
     }
 
-    /// Makes the group durable, and then visible.
-    fn publish(&mut self, is_tick: bool) -> io::Result<()> {
-        if self.frame.len() > 0 {
-            let began = Instant::now();
+    fn publish(&mut self, answers: Vec<Answer>, is_tick: bool) -> io::Result<()> {
+        let has_news = self.frame.len() > 0;
+        if has_news {
             self.journal.append(&mut self.frame)?;
-            self.metrics.syncs.add(1);
-            self.metrics
-                .sync_micros
-                .add(began.elapsed().as_micros() as usize);
         }
-        let commits = std::mem::take(&mut self.commits);
+        let mut commits = std::mem::take(&mut self.commits);
         self.inboxes.retain(|inbox| {
             let inbox = inbox.upgrade();
             inbox
                 .inspect(|it| it.deliver(&commits, self.clock, is_tick))
                 .is_some()
         });
-        let alerts = commits.iter().filter(|commit| commit.table == alert::TABLE);
-        for delta in alerts
-            .flat_map(|commit| &commit.deltas)
-            .filter(|it| !it.is_removal)
-        {
-            self.couriers.send(&delta.record);
+        if !has_news && answers.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        commits.retain(|commit| commit.table == alert::TABLE);
+        let couriers = self.couriers.clone();
+        self.journal.when_durable(move || {
+            answers
+                .into_iter()
+                .for_each(|(reply, answer)| _ = reply.send(answer));
+            let deltas = commits.iter().flat_map(|commit| &commit.deltas);
+            deltas
+                .filter(|it| !it.is_removal)
+                .for_each(|it| couriers.send(&it.record));
+        })
     }
 
     fn read(&mut self, reading: Reading) {
@@ -291,7 +327,7 @@ impl Keeper {
         }
     }
 
-    fn compact_if_due(&mut self) {
+    fn compact_if_due(&mut self) -> io::Result<()> {
         let marks = self.marks.values().map(|value| value.len());
         let size: usize = self
             .tables
@@ -301,8 +337,9 @@ impl Keeper {
             .sum();
         if self.journal.is_bloated(size as u64) {
             self.journal
-                .compact(image(&self.tables, &self.marks, self.clock));
+                .compact(image(&self.tables, &self.marks, self.clock))?;
         }
+        Ok(())
     }
 }
 

@@ -1,5 +1,5 @@
 //! The tables. One thread, the [`keeper`], owns them, and so puts all changes in one order.
-//! Everyone else sends it orders through a [`Store`], and sees only what is already on disk.
+//! Everyone else sends it orders through a [`Store`], and sees only what is in the journal.
 
 mod batch;
 mod inbox;
@@ -37,6 +37,8 @@ pub struct Write {
 
 pub enum Change {
     Rows(Batch),
+    /// The same, except that a row which is wrong is passed over.
+    Records(Batch),
     /// Removes the rows with these numbers, unless they have changed since a snapshot at this time.
     Delete(Vec<i64>, i64),
 }

@@ -11,6 +11,7 @@ use super::{Commit, Marks, Record, Snapshot};
 use crate::RunError;
 use crate::hosted;
 use crate::server::cells::{self, NULL_CELL};
+use crate::server::follow;
 use crate::server::journal::{Entry, Folder, Schema, Stored};
 use crate::server::metrics::Metrics;
 use crate::server::script::{Script, place_of};
@@ -74,6 +75,13 @@ impl Recovery {
         folder.read_logs(|entry| recovery.take(entry, script))?;
         recovery.show_rules(None);
         recovery.check_orphans(folder, discard)?;
+        for name in recovery
+            .orphans
+            .keys()
+            .filter(|name| place_of(name, discard.iter()).is_some())
+        {
+            recovery.marks.remove(&follow::mark_of(name));
+        }
         Ok(recovery)
     }
 

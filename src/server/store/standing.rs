@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::table::Table;
 use super::{Batch, Commit, Snapshot};
 use crate::Change;
 use crate::cli::message;
@@ -13,9 +12,6 @@ use crate::server::metrics::Metrics;
 use crate::server::query::{Budget, Compiled, Watch};
 use crate::server::refusal::Refusal;
 use crate::server::script::Rule;
-
-/// After so many warnings from one rule, only the metrics count its troubles.
-const MOST_WARNINGS: usize = 10;
 
 pub struct Standing {
     pub target: usize,
@@ -28,7 +24,6 @@ pub struct Standing {
     deletes: bool,
     /// It may have changes that it has not been asked for.
     is_new: bool,
-    warnings: usize,
     metrics: Arc<Metrics>,
 }
 
@@ -48,7 +43,6 @@ impl Standing {
             trigger: rule.alert.clone().map(Trigger::new),
             deletes: has_keys && !tables[rule.target].key.is_empty(),
             is_new: true,
-            warnings: 0,
             metrics: metrics.clone(),
         })
     }
@@ -89,7 +83,7 @@ impl Standing {
             return None;
         }
         if let Some((count, reason)) = self.watch.as_mut()?.take_rejects() {
-            self.warn(count, &reason);
+            self.metrics.note_rejects(&self.title, count, &reason);
         }
         let (mut batch, is_given) = (Batch::default(), &self.query.shape.is_given);
         self.watch
@@ -105,23 +99,5 @@ impl Standing {
                 }
             });
         Some(batch).filter(|batch| batch.len() > 0)
-    }
-
-    /// The rows of `batch` that the target can take. No client is there to be told of the others.
-    pub fn admit(&mut self, batch: Batch, target: &Table) -> Batch {
-        let (admitted, refused) = target.sift(batch);
-        if let Some(first) = refused.first() {
-            self.warn(refused.len(), first);
-        }
-        admitted
-    }
-
-    fn warn(&mut self, rows: usize, reason: &str) {
-        self.metrics.rejects.add(rows);
-        self.warnings += 1;
-        if self.warnings <= MOST_WARNINGS {
-            let rows = message::count(rows as u64, "row");
-            message::warning(format!("{} rejected {rows}: {reason}", self.title));
-        }
     }
 }

@@ -155,7 +155,13 @@ fn rehearse<'a>(
             ..Attempt::new(hosting, reads_streams)
         })
     };
-    attempt(false).or_else(|_: Diagnostic| attempt(true))
+    let outcome = attempt(false).or_else(|_: Diagnostic| attempt(true));
+    outcome.map_err(|fault| match &fault.help {
+        Some(help) if help.contains("EMIT FINAL") && hosting.purpose != Purpose::Snapshot => {
+            fault.with_help("a snapshot can answer this, but a live query cannot")
+        }
+        _ => fault,
+    })
 }
 
 impl<'a> Attempt<'a> {

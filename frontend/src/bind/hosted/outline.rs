@@ -67,7 +67,11 @@ pub fn outline(sql: &str) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for statement in &statements {
         let defined = binder.definitions.count();
-        binder.define(statement)?;
+        let outcome = binder.define(statement);
+        // Only the host knows what there is to drop.
+        if !matches!(statement.node, Statement::Drop { .. }) {
+            outcome?;
+        }
         items.push(binder.item(statement, binder.definitions.count() > defined)?);
     }
     Ok(items)

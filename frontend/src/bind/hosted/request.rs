@@ -1,6 +1,6 @@
 //! The statement that a host runs: a query, an alert's query, an `INSERT` or a `DELETE`.
 
-use weir_ir::{ColumnId, Node, Operation, OutputColumn, Plan, Ranking};
+use weir_ir::{Change, ColumnId, Expr, Node, Operation, OutputColumn, Plan, Ranking};
 
 use super::table::NUMBER;
 use super::{Key, Purpose};
@@ -82,7 +82,7 @@ impl<'a> Binder<'a> {
             changes: is_live,
             ..Demand::default()
         };
-        let (mut relation, order) = match is_live {
+        let (mut relation, mut order) = match is_live {
             true => self.nested(query.span, |binder| binder.watched(query))?,
             false => (self.query(query)?, Vec::new()),
         };
@@ -91,6 +91,11 @@ impl<'a> Binder<'a> {
         }
         if let Some(insert) = insert {
             self.aim(&mut relation, insert)?;
+        }
+        for key in &mut order {
+            if let Some(column) = definition_of(&relation.node, &key.value.expr) {
+                key.value.expr = self.plan.read(column);
+            }
         }
         let order = self.sort_keys(&mut relation, &order);
         let changing = relation.changing.clone();
@@ -196,6 +201,19 @@ fn place_among(columns: &mut Vec<OutputColumn>, column: ColumnId) -> usize {
         });
         columns.len() - 1
     })
+}
+
+/// The first column to be computed as `value` for the result, which is the one that is selected.
+fn definition_of(node: &Node, value: &Expr) -> Option<ColumnId> {
+    let below = || definition_of(&node.inputs[0], value);
+    match &node.operation {
+        Operation::Map(columns) => {
+            below().or(columns.iter().find(|it| it.1 == *value).map(|it| it.0))
+        }
+        Operation::Change(Change::Top { .. }) => below(),
+        _ => None,
+    }
+    .filter(|_| value.as_column().is_none())
 }
 
 /// What tells windows apart, if the rows are windows that a late row can correct.

@@ -30,8 +30,13 @@ impl Binder<'_> {
         if let Some(index) = names::choose(name, span, known().zip(0..))? {
             return Ok(index);
         }
-        let defined = self.definitions.visible().map(|it| it.name.text.as_str());
-        Err(names::unknown("table", name, span, known().chain(defined)))
+        let defined = || self.definitions.visible().map(|it| it.name.text.as_str());
+        Err(
+            match defined().any(|defined| names::same_ignoring_case(defined, name)) {
+                true => Diagnostic::new(format!("`{name}` has no rows of its own"), span),
+                false => names::unknown("table", name, span, known().chain(defined())),
+            },
+        )
     }
 
     pub(in crate::bind) fn host_table(
