@@ -40,6 +40,11 @@ pub enum Aggregate {
     ApproxCountDistinct,
     /// The one that [`AggregateCall::user`] describes. It takes its rows in any order.
     User,
+    /// As `StringAgg`, in the order of the keys that [`Function::SortKey`](crate::Function::SortKey)
+    /// has spelt before each text. A space follows the last key.
+    SortedStringAgg,
+    /// The same for `List`, whose values are given as the text of their JSON.
+    SortedList,
 }
 
 impl Aggregate {
@@ -75,8 +80,17 @@ impl Aggregate {
     ];
 
     pub fn name(self) -> &'static str {
-        let entry = Self::NAMES.iter().find(|(aggregate, _)| *aggregate == self);
+        let entry = Self::NAMES.iter().find(|it| it.0 == self.unsorted());
         entry.map_or("", |(_, names)| names[0])
+    }
+
+    /// The aggregate that a query writes, with `ORDER BY`, to get this one.
+    pub fn unsorted(self) -> Self {
+        match self {
+            Self::SortedStringAgg => Self::StringAgg,
+            Self::SortedList => Self::List,
+            other => other,
+        }
     }
 
     pub fn parameters(self) -> &'static [Parameter] {
@@ -88,7 +102,8 @@ impl Aggregate {
             Self::VarPop | Self::VarSamp | Self::StddevPop | Self::StddevSamp => &[Double],
             Self::Any | Self::Every => &[Boolean],
             Self::ArgMin | Self::ArgMax => &[Any, Any],
-            Self::StringAgg => &[Text, Text],
+            Self::StringAgg | Self::SortedStringAgg => &[Text, Text],
+            Self::SortedList => &[Text],
             Self::PercentileCont | Self::ApproxPercentile => &[Double, Double],
             Self::PercentileDisc => &[Any, Double],
             Self::User => &[],
@@ -98,7 +113,7 @@ impl Aggregate {
     pub fn depends_on_order(self) -> bool {
         use Aggregate::{ArgMax, ArgMin, FirstValue, LastValue, List, StringAgg};
         matches!(
-            self,
+            self.unsorted(),
             FirstValue | LastValue | ArgMin | ArgMax | StringAgg | List
         )
     }
@@ -106,7 +121,7 @@ impl Aggregate {
     /// Whether the second argument is a setting, the same for every row.
     pub fn takes_setting(self) -> bool {
         matches!(
-            self,
+            self.unsorted(),
             Self::StringAgg | Self::PercentileCont | Self::PercentileDisc | Self::ApproxPercentile
         )
     }
@@ -159,8 +174,8 @@ impl AggregateCall {
             A::Any | A::Every => Type::Boolean,
             A::Min | A::Max | A::FirstValue | A::LastValue => first,
             A::ArgMin | A::ArgMax | A::PercentileDisc => first,
-            A::StringAgg => Type::Varchar,
-            A::List => Type::Json,
+            A::StringAgg | A::SortedStringAgg => Type::Varchar,
+            A::List | A::SortedList => Type::Json,
             A::User => self
                 .user
                 .as_ref()

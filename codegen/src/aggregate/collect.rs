@@ -83,11 +83,16 @@ impl Accumulator for Collected {
             .args
             .get(1)
             .map_or(Val::null(asm), |setting| scope.value(setting));
+        let collecting = Collecting {
+            function: call.function,
+            retracts: false,
+            enters: false,
+        };
         asm.call(
             Helper::CollectFinish,
             &[
                 collector,
-                asm.word(call.function as usize),
+                asm.word(collecting.to_word()),
                 Val::spill(asm, &[setting]),
             ],
         );

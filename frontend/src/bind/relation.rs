@@ -32,6 +32,9 @@ pub struct Relation {
     pub bounds: Option<Bounds>,
     /// The terms of a subquery's `WHERE` that read the enclosing query. They are not applied yet.
     pub correlation: Vec<Correlated>,
+    /// Present if such a subquery aggregates with no `GROUP BY`, and so has a row even where nothing
+    /// matches. This is its `HAVING`, which like its columns is computed after the join.
+    pub total: Option<Expr>,
 }
 
 /// The window of each row, and what tells that window's groups apart.
@@ -110,6 +113,7 @@ impl Relation {
             window: None,
             bounds: None,
             correlation: Vec::new(),
+            total: None,
         })
     }
 

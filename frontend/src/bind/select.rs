@@ -9,7 +9,7 @@ use super::value::Typed;
 use super::window::no_empty_windows;
 use super::{Binder, names};
 use crate::ast::{Condition, QueryTail, Select, SelectItem};
-use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::diagnostic::{Result, Span};
 
 /// What a `SELECT` computes from each row, or from each group.
 #[derive(Default)]
@@ -56,6 +56,9 @@ impl Binder<'_> {
         let mut projection = results(&mut block, select, tail)?;
         let newest = select.istream.and_then(|span| block.newest_row(span));
         let mut grouped = block.aggregate(&mut projection, tail.empty_windows)?;
+        if block.input.total.is_some() {
+            return self.leave_total(projection, relation).map(|()| Vec::new());
+        }
         block.attach_subqueries()?;
         if let Some(having) = &select.having {
             block
@@ -77,6 +80,19 @@ impl Binder<'_> {
             self.entries(relation, newest, span);
         }
         Ok(projection.order)
+    }
+
+    /// Leaves the columns and the `HAVING` of a [total](Relation::total) for the enclosing query.
+    fn leave_total(&mut self, mut projection: Projection, relation: &mut Relation) -> Result<()> {
+        if let Some(having) = projection.having.pop() {
+            relation.total = Some(self.condition(having)?);
+        }
+        relation.table = Table {
+            columns: projection.columns,
+            ..Table::default()
+        };
+        relation.joined.clear();
+        Ok(())
     }
 
     fn prepare_input(&mut self, select: &Select, relation: &mut Relation) -> Result<()> {
@@ -119,12 +135,9 @@ impl Binder<'_> {
         projection: &mut Projection,
         relation: &mut Relation,
     ) -> Result<bool> {
-        // A subquery that is matched with the enclosing rows only has to have a match.
-        let Some(distinct) = select
-            .distinct
-            .as_ref()
-            .filter(|_| relation.correlation.is_empty())
-        else {
+        // A subquery that is matched by more than equalities only has to have a match.
+        let can_group = relation.correlation.iter().all(|it| it.own_side.is_some());
+        let Some(distinct) = select.distinct.as_ref().filter(|_| can_group) else {
             return Ok(false);
         };
         let keys: Vec<_> = projection
@@ -254,22 +267,6 @@ fn results<'b>(
         .map(|key| block.of_result(key))
         .collect::<Result<_>>()?;
     projection.order = block.order_by(tail.order_by.as_ref(), &projection.columns)?;
-    if !block.input.correlation.is_empty() {
-        const PLACE: &str = "a subquery that reads the enclosing query";
-        block.check_plain(PLACE)?;
-        let picked = projection.distinct_on.first().map(|key| key.span);
-        if let Some(span) = picked.or(tail
-            .limit
-            .iter()
-            .chain(&tail.offset)
-            .map(|count| count.span)
-            .next())
-        {
-            return Err(
-                Diagnostic::new(format!("{PLACE} cannot choose among its rows"), span)
-                    .with_help("write a join"),
-            );
-        }
-    }
+    block.check_correlated(select, tail)?;
     Ok(projection)
 }

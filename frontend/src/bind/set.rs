@@ -1,14 +1,17 @@
 //! `UNION`, `EXCEPT`, `INTERSECT` and `VALUES`.
 
-use weir_ir::{Aggregate, AggregateCall, ColumnId, Comparison, Operation, Type, Union};
+use weir_ir::{
+    Aggregate, AggregateCall, Arithmetic, ColumnId, Comparison, Expr, Function, Op, Operation,
+    Type, Union,
+};
 
+use super::Binder;
 use super::block::Block;
 use super::clock::{Clock, Order};
 use super::relation::{Column, Relation, Table};
 use super::value::Typed;
-use super::value::build::{compared, integer, repeats};
+use super::value::build::{compared, integer, repeats, repeats_by};
 use super::window::Groups;
-use super::{Binder, unsupported};
 use crate::ast::{self, SetKind, SetOperator, Spanned};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
@@ -50,10 +53,6 @@ impl Binder<'_> {
     ) -> Result<Box<Relation>> {
         let SetOperator { kind, all, span } = operator;
         if kind != SetKind::Union {
-            if all {
-                return Err(unsupported("ALL with EXCEPT or INTERSECT", span)
-                    .with_help("leave it out, or write ANTI JOIN or SEMI JOIN"));
-            }
             for (index, input) in inputs.iter_mut().enumerate() {
                 input.table.columns.push(Column::new(
                     "side",
@@ -65,33 +64,56 @@ impl Binder<'_> {
             inputs.iter_mut().for_each(|input| input.clock = None);
         }
         let mut relation = self.union(inputs, span)?;
-        if !all {
-            self.keep_distinct(&mut relation, kind);
+        match (kind, all) {
+            (SetKind::Union, true) => {}
+            (SetKind::Union, false) => self.group_equal_rows(&mut relation, Vec::new()),
+            _ => self.compare_sides(&mut relation, kind, all),
         }
         relation.check_height(span)?;
         Ok(relation)
     }
 
-    /// Groups equal rows. Unless this is a union, the last column says which side each is from.
-    fn keep_distinct(&mut self, relation: &mut Relation, kind: SetKind) {
-        let (mut groups, mut terms) = (Groups::default(), Vec::new());
-        if let Some(side) = relation.table.columns.pop_if(|_| kind != SetKind::Union) {
-            for (function, wanted) in [
-                (Aggregate::Min, 0),
-                (Aggregate::Max, i64::from(kind == SetKind::Intersect)),
-            ] {
-                let column = self.plan.add_column("side", Type::BigInt);
-                groups.aggregates.push((
-                    column,
-                    AggregateCall::of(function, [side.value.expr.clone()]),
-                ));
-                terms.push(compared(
-                    self.plan.read(column),
+    /// `EXCEPT` or `INTERSECT`, over rows whose last column says which side each is from.
+    fn compare_sides(&mut self, relation: &mut Relation, kind: SetKind, all: bool) {
+        let side = relation.table.columns.pop().expect("it was just added");
+        let counts = [0, 1].map(|index| {
+            let call = AggregateCall {
+                filter: Some(compared(
+                    side.value.expr.clone(),
                     Comparison::Equal,
-                    integer(wanted),
-                ));
-            }
+                    integer(index),
+                )),
+                ..AggregateCall::of(Aggregate::Count, [])
+            };
+            (self.plan.add_column("count", Type::BigInt), call)
+        });
+        let [left, right] = [0, 1].map(|index| self.plan.read(counts[index].0));
+        self.group_equal_rows(relation, counts.into());
+        let (op, args) = match kind {
+            SetKind::Intersect => (Op::Call(Function::Least), [left, right]),
+            _ if all => (Op::Arithmetic(Arithmetic::Subtract), [left, right]),
+            _ => return relation.filter(vec![compared(right, Comparison::Equal, integer(0))]),
+        };
+        let copies = Expr::new(op, args, Type::BigInt);
+        relation.filter(vec![compared(
+            copies.clone(),
+            Comparison::Greater,
+            integer(0),
+        )]);
+        if all {
+            self.unnest(relation, repeats_by(copies), false);
         }
+    }
+
+    fn group_equal_rows(
+        &mut self,
+        relation: &mut Relation,
+        aggregates: Vec<(ColumnId, AggregateCall)>,
+    ) {
+        let mut groups = Groups {
+            aggregates,
+            ..Groups::default()
+        };
         for Column { name, value } in &mut relation.table.columns {
             let key = self.plan.add_column(name.clone(), value.expr.ty);
             groups
@@ -99,7 +121,6 @@ impl Binder<'_> {
                 .push((key, std::mem::replace(&mut value.expr, self.plan.read(key))));
         }
         self.group(relation, groups);
-        relation.filter(terms);
     }
 
     /// All the rows of `inputs`, under the first one's names. They are merged if all have times.

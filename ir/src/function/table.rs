@@ -470,4 +470,8 @@ functions! {
             "Fields at fixed places, from 0. `columns` is a list of `name TYPE type START place [FOR length]`.",
             "fixed_column_log_parse('ab042', 'n TYPE INTEGER START 2 FOR 3')" => "{\"n\":42}";
     }
+    Internal {
+        SortKey ["sort_key"] (x: Any, descending: Boolean, nulls_first: Boolean) -> Varchar, { nulls: Nulls::Accept }
+            "A key of an aggregate's `ORDER BY`, as text with no space in it.";
+    }
 }

@@ -1,6 +1,7 @@
 //! Functions of any value.
 
 use super::call::{Call, Outcome};
+use crate::group::SortKey;
 use crate::value::Value;
 
 pub fn type_of(call: Call<'_>) -> Outcome<'_> {
@@ -12,6 +13,17 @@ pub fn ensure(call: Call<'_>) -> Outcome<'_> {
         (Value::Boolean(false), reason) => Err(reason.to_owned().into()),
         (condition, _) => Ok(condition),
     }
+}
+
+pub fn sort_key(call: Call<'_>) -> Outcome<'_> {
+    let (value, descending, nulls_first): (_, Value<'_>, Value<'_>) = call.take()?;
+    let key = SortKey {
+        value,
+        descending: matches!(descending, Value::Boolean(true)),
+        nulls_first: matches!(nulls_first, Value::Boolean(true)),
+    };
+    key.spell(call.text);
+    Ok(Value::Text(call.text))
 }
 
 pub fn type_name(value: Value<'_>) -> &'static str {

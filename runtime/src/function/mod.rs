@@ -253,5 +253,6 @@ pub fn implementation(function: Function) -> Implementation {
         F::SysLogParse => log_pattern::syslog,
         F::VariableColumnLogParse => log_columns::variable,
         F::FixedColumnLogParse => log_columns::fixed,
+        F::SortKey => general::sort_key,
     }
 }

@@ -5,6 +5,7 @@ use weir_ir::{Aggregate, Kind, Kinds};
 use super::counted::Counted;
 use super::distinct::Distinct;
 use super::sketch::{Cardinality, Histogram};
+use super::sort_key::sorted;
 use crate::row::{Batch, Header, Position, Row};
 use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Value, json, order};
@@ -242,8 +243,23 @@ fn finish_counted<'a>(
     })
 }
 
-/// `STRING_AGG` or `LIST`.
+/// `STRING_AGG` or `LIST`, sorted or not.
 fn join<'a, 'v>(
+    values: impl Iterator<Item = Value<'v>>,
+    function: Aggregate,
+    separator: Value<'_>,
+    text: &'a mut String,
+) -> Result<Value<'a>> {
+    let value = match function {
+        Aggregate::SortedStringAgg => Value::Text,
+        Aggregate::SortedList => Value::Json,
+        _ => return join_in_turn(values, function, separator, text),
+    };
+    let values = sorted(values)?.into_iter().map(value);
+    join_in_turn(values, function.unsorted(), separator, text)
+}
+
+fn join_in_turn<'a, 'v>(
     values: impl Iterator<Item = Value<'v>>,
     function: Aggregate,
     separator: Value<'_>,

@@ -11,6 +11,7 @@ mod held;
 mod layout;
 mod shared;
 mod sketch;
+mod sort_key;
 mod sum;
 mod table;
 
@@ -18,6 +19,7 @@ pub use collector::{Collecting, Collector};
 pub use held::Held;
 pub use layout::{Slot, StateLayout};
 pub use shared::SharedGroups;
+pub(crate) use sort_key::SortKey;
 pub use sum::Sum;
 pub(crate) use table::prefetch;
 pub use table::{ENTRY_HEADER, Shape, Table, TableView};

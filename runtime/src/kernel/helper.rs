@@ -7,7 +7,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use weir_ir::layout::Escapes;
-use weir_ir::{Aggregate, CastMode, Nulls};
+use weir_ir::{CastMode, Nulls};
 
 use super::{CallSite, Context, Effects, Rejection, TimeMemo};
 use crate::function::{self, Call};
@@ -196,14 +196,14 @@ helpers! {
         0
     }
 
-    /// Puts in `result` what the aggregate with this discriminant makes of a collector.
+    /// Puts in `result` what an aggregate makes of a collector.
     CollectFinish = fn collect_finish(
         context: &mut Context,
         collector: &mut Collector,
-        function: u64,
+        collecting: Collecting,
         setting: &Cell
     ) -> u64 {
-        let (function, mut text) = (Aggregate::NAMES[function as usize].0, String::new());
+        let (function, mut text) = (collecting.function, String::new());
         context.host.grown -= collector.bytes() as isize;
         match collector.finish(function, value(setting), &mut text) {
             Ok(result) => _ = context.give(result),

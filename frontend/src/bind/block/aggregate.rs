@@ -1,11 +1,12 @@
 //! Calls of aggregate functions.
 
-use weir_ir::{Aggregate, AggregateCall, CastMode, Expr, Guess, Literal, Op, Type};
+use weir_ir::{Aggregate, AggregateCall, CastMode, Expr, Function, Guess, Literal, Op, Type};
 
 use super::{Block, Place};
 use crate::ast;
 use crate::bind::unsupported;
 use crate::bind::value::Typed;
+use crate::bind::value::build::{appended, text};
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 /// An aggregate, and what its name implies.
@@ -90,14 +91,52 @@ impl Block<'_, '_> {
             return Err(Diagnostic::new(message, base.span).with_help("name a column"));
         }
         // `PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY x)` is `PERCENTILE_CONT(x, 0.5)`.
-        let arguments = self.exprs(
-            call.within_group
-                .iter()
-                .map(|key| &key.expr)
-                .chain(&call.arguments),
-        )?;
+        let sorted = sorted_form(spelling.function());
+        let ranked = call.within_group.iter().filter(|_| sorted.is_none());
+        let arguments = self.exprs(ranked.map(|key| &key.expr).chain(&call.arguments))?;
         let filters = self.exprs(&call.filter)?;
-        self.type_aggregate(spelling, call, arguments, filters)
+        let value = arguments.first().map(|value| value.expr.clone());
+        let (mut bound, guess) = self.type_aggregate(spelling, call, arguments, filters)?;
+        if let Some((sorted, value)) = sorted.zip(value) {
+            self.sort_list(&mut bound, sorted, call, &value)?;
+        }
+        Ok((bound, guess))
+    }
+
+    /// Makes `bound` the aggregate `sorted` if `call` has an order. `value` is its first argument.
+    fn sort_list(
+        &mut self,
+        bound: &mut AggregateCall,
+        sorted: Aggregate,
+        call: &ast::Call,
+        value: &Expr,
+    ) -> Result<()> {
+        let mut parts = Vec::new();
+        for written in call.order_by.iter().chain(&call.within_group) {
+            let key = self.expr(&written.expr)?;
+            if bound.distinct && key.expr != *value {
+                let message = "with DISTINCT, values can be ordered only by themselves";
+                return Err(Diagnostic::new(message, key.span));
+            }
+            let flag = |flag| Expr::literal(Literal::Boolean(flag));
+            let args = [
+                key.orderable().expr,
+                flag(written.descending),
+                flag(written.nulls_first),
+            ];
+            parts.push(Expr::new(Op::Call(Function::SortKey), args, Type::Varchar));
+        }
+        if parts.is_empty() {
+            return Ok(());
+        }
+        let mut item = bound.args[0].clone();
+        if sorted == Aggregate::SortedList {
+            let json = Expr::new(Op::Call(Function::JsonQuote), [item], Type::Json);
+            item = json.cast(Type::Varchar, CastMode::Strict);
+        }
+        parts.extend([text(" "), item]);
+        (bound.function, bound.args[0]) = (sorted, appended(parts));
+        Ok(())
     }
 
     fn type_aggregate(
@@ -180,6 +219,11 @@ fn compares(function: Aggregate, index: usize) -> bool {
     )
 }
 
+fn sorted_form(function: Aggregate) -> Option<Aggregate> {
+    let forms = [Aggregate::SortedStringAgg, Aggregate::SortedList];
+    forms.into_iter().find(|form| form.unsorted() == function)
+}
+
 fn is_percentile(function: Aggregate) -> bool {
     function.takes_setting() && function != Aggregate::StringAgg
 }
@@ -194,6 +238,7 @@ fn misplaced(clause: &str, span: Span) -> Diagnostic {
 
 fn check_order(function: Aggregate, call: &ast::Call) -> Result<()> {
     let key = match (call.within_group.as_slice(), call.order_by.first()) {
+        _ if sorted_form(function).is_some() => return Ok(()),
         ([key], _) if is_percentile(function) && !key.descending => return Ok(()),
         ([key, ..], _) => key,
         ([], Some(key))

@@ -4,7 +4,7 @@ use weir_ir::{CastMode, Expr, Literal, Op, Type};
 
 use super::{Block, Dialect};
 use crate::ast::{self, BinaryOp, ExprKind, Ident, LikeOp, TypeName, UnaryOp};
-use crate::bind::value::{Typed, type_named};
+use crate::bind::value::{Typed, type_named, wrong_count};
 use crate::bind::window::Kind;
 use crate::bind::{unsupported, with_stack};
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -93,8 +93,24 @@ impl Block<'_, '_> {
         if name == "unnest" {
             return self.element(call, span);
         }
+        if name == "proctime" {
+            return self.processing_time(call, span);
+        }
         let arguments = self.exprs(&call.arguments)?;
         self.binder.call_named(&call.name, arguments, span)
+    }
+
+    /// `PROCTIME()`, which in a join is that of the first source.
+    fn processing_time(&mut self, call: &ast::Call, span: Span) -> Result<Typed> {
+        if !call.arguments.is_empty() {
+            return Err(wrong_count("proctime", "proctime()", span));
+        }
+        let fields = self.input.tables().find_map(|it| it.fields.as_ref());
+        let scan = fields.map(|fields| fields.scan).ok_or_else(|| {
+            Diagnostic::new("these rows are not the records of a source", span)
+                .with_help("select PROCTIME() in the query that reads the source")
+        })?;
+        Ok(self.binder.arrival(scan, span))
     }
 
     fn unary(&mut self, op: UnaryOp, operand: &ast::Expr, span: Span) -> Result<Typed> {

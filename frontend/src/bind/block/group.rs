@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use weir_ir::{Aggregate, AggregateCall, ColumnId, Expr};
+use weir_ir::{Aggregate, AggregateCall, ColumnId, Expr, Literal};
 
 use super::Block;
+use super::correlation::count_from_zero;
 use super::items::{Item, ordinal};
 use super::window::as_window;
 use crate::ast::{self, ExprKind, GroupBy, Select};
@@ -32,6 +33,11 @@ pub struct Grouping {
 impl Grouping {
     pub fn has_key(&self, expr: &Expr) -> bool {
         self.constants.contains_key(expr)
+    }
+
+    /// Whether all the rows are one group, which is there even if they are none.
+    pub fn is_total(&self) -> bool {
+        self.span.is_some() && self.groups.keys.is_empty() && self.window.is_none()
     }
 
     /// Notes that `value` is computed after the grouping, so needs no rewriting.
@@ -224,6 +230,10 @@ impl<'b> Block<'b, '_> {
                 "add it to GROUP BY, or pick one of its values, as with LAST_VALUE({name})"
             )));
         }
+        if self.grouping.is_total() && !self.input.correlation.is_empty() {
+            count_from_zero(projection, &self.grouping.groups.aggregates);
+            self.input.total = Some(Expr::literal(Literal::Boolean(true)));
+        }
         self.group(span).map(|()| true)
     }
 
@@ -283,7 +293,9 @@ impl<'b> Block<'b, '_> {
     }
 
     fn group(&mut self, span: Span) -> Result<()> {
-        let groups = std::mem::take(&mut self.grouping.groups);
+        let mut groups = std::mem::take(&mut self.grouping.groups);
+        let correlation = &mut self.input.correlation;
+        (groups.keys).extend(self.binder.correlation_keys(correlation, span)?);
         self.input.window = None;
         match self.grouping.window.take() {
             Some(window) => self

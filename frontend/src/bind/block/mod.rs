@@ -4,6 +4,7 @@
 //! its own. If the block turns out to group, [`group`] then rewrites the results over the groups.
 
 mod aggregate;
+mod correlation;
 mod expr;
 mod filter;
 mod group;

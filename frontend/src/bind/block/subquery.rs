@@ -1,8 +1,6 @@
 //! Subqueries and `UNNEST` in expressions. Each adds a node to the block's input.
 
-use weir_ir::{
-    Aggregate, AggregateCall, ColumnId, Comparison, Expr, JoinKind, Literal, Op, Type, Unnest,
-};
+use weir_ir::{Aggregate, AggregateCall, Comparison, Expr, JoinKind, Literal, Op, Type, Unnest};
 
 use super::Block;
 use crate::ast::{self, ExprKind, UnaryOp};
@@ -45,6 +43,16 @@ impl Block<'_, '_> {
     ) -> Result<()> {
         let value = self.exprs(value)?.pop();
         let mut rows = self.subquery(query)?;
+        if rows.total.is_some() {
+            let found = self.is_in_total(rows, value, term.span)?.expr;
+            let is_kept = if kind == JoinKind::Anti {
+                not(found)
+            } else {
+                found
+            };
+            self.input.filter(vec![is_kept]);
+            return Ok(());
+        }
         let mut terms: Vec<_> = rows.correlation.drain(..).map(|it| it.term).collect();
         if let Some(value) = value {
             terms.push(
@@ -79,7 +87,10 @@ impl Block<'_, '_> {
             }
             ExprKind::Exists(query) => {
                 let rows = self.subquery(query)?;
-                self.has_match(rows, None, expr.span)
+                match rows.total {
+                    Some(_) => self.is_in_total(rows, None, expr.span),
+                    None => self.has_match(rows, None, expr.span),
+                }
             }
             ExprKind::InQuery(value, query) => self.in_subquery(value, query, expr.span),
             ExprKind::Subquery(query) => self.only_value(query, expr.span),
@@ -108,6 +119,9 @@ impl Block<'_, '_> {
 
     fn only_value(&mut self, query: &ast::Query, span: Span) -> Result<Typed> {
         let rows = self.subquery(query)?;
+        if rows.total.is_some() {
+            return self.total_value(rows, span);
+        }
         let value = only_column(&rows, span)?;
         let calls = [
             AggregateCall::of(Aggregate::Count, []),
@@ -134,6 +148,9 @@ impl Block<'_, '_> {
     fn in_subquery(&mut self, value: &ast::Expr, query: &ast::Query, span: Span) -> Result<Typed> {
         let value = self.expr(value)?;
         let rows = self.subquery(query)?;
+        if rows.total.is_some() {
+            return self.is_in_total(rows, Some(value), span);
+        }
         let equal = self.binder.compare(
             Comparison::Equal,
             value.clone(),
@@ -190,28 +207,14 @@ impl Block<'_, '_> {
         calls: [AggregateCall; N],
         span: Span,
     ) -> Result<[Expr; N]> {
-        let (mut groups, mut terms) = (Groups::default(), Vec::new());
-        let equal = equal.map(|term| Correlated {
-            term,
-            own_side: Some(1),
-        });
-        for Correlated { mut term, own_side } in rows.correlation.drain(..).chain(equal) {
-            let own_side = own_side.ok_or_else(|| {
-                Diagnostic::new(
-                    "here a subquery can meet the enclosing query only in equalities",
-                    span,
-                )
-                .with_help("make it an EXISTS at the top of WHERE, or write a join")
-            })?;
-            let key = self.group_column("key", term.args[own_side].ty);
-            groups.keys.push((
-                key,
-                std::mem::replace(&mut term.args[own_side], self.binder.plan.read(key)),
-            ));
-            terms.push(term);
-        }
+        let own_side = Some(1);
+        (rows.correlation).extend(equal.map(|term| Correlated { term, own_side }));
+        let mut groups = Groups {
+            keys: self.binder.correlation_keys(&mut rows.correlation, span)?,
+            ..Groups::default()
+        };
         let results = calls.map(|call| {
-            let column = self.group_column(call.function.name(), call.ty());
+            let column = self.binder.plan.add_column(call.name(), call.ty());
             groups.aggregates.push((column, call));
             self.binder.plan.read(column)
         });
@@ -220,21 +223,7 @@ impl Block<'_, '_> {
             binder.group(&mut rows, groups);
             Ok(())
         })?;
-        let pairing = Pairing::new(JoinKind::Left, terms, span);
-        match self.place.bans_aggregates {
-            Some(_) => self.binder.join(self.input, &mut rows, pairing)?,
-            None => self.attachments.push(Attachment { rows, pairing }),
-        }
-        Ok(results)
-    }
-
-    /// A column of a subquery. Outside the clauses about rows, it is joined after any grouping.
-    fn group_column(&mut self, name: &str, ty: Type) -> ColumnId {
-        let column = self.binder.plan.add_column(name, ty);
-        if self.place.bans_aggregates.is_none() {
-            self.grouping.admit(&self.binder.plan.read(column));
-        }
-        column
+        self.attach(rows, &results, span).map(|()| results)
     }
 
     /// `UNNEST` in the select list. It applies before any grouping.
@@ -274,7 +263,7 @@ impl Block<'_, '_> {
     }
 }
 
-fn only_column(rows: &Relation, span: Span) -> Result<Typed> {
+pub fn only_column(rows: &Relation, span: Span) -> Result<Typed> {
     match rows.table.columns.as_slice() {
         [only] => Ok(only.value.clone()),
         _ => Err(Diagnostic::new("this subquery must have one column", span)),

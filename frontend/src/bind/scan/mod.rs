@@ -313,6 +313,13 @@ impl Binder<'_> {
         Typed::new(self.derive(scan, "_level", level), span)
     }
 
+    /// What the wall clock said when the record was read.
+    pub(super) fn arrival(&mut self, scan: ScanId, span: Span) -> Typed {
+        let file = self.field(scan, "_file", Field::File);
+        let clock = Expr::new(Op::Call(Function::Arrival), [file], Type::Timestamp);
+        Typed::new(self.derive(scan, "proctime", clock), span)
+    }
+
     /// The event time of a source for which none was named: a declared timestamp, or the sample's.
     pub(super) fn own_time(&mut self, scan: ScanId, span: Span) -> Result<Option<Typed>> {
         let Sample { schema, dotted, .. } = self.sample(scan);
@@ -335,9 +342,7 @@ impl Binder<'_> {
             return Ok(Some(Typed::new(stamp, span)));
         }
         if schema.time.is_empty() && schema.is_live {
-            let file = self.field(scan, "_file", Field::File);
-            let arrival = Expr::new(Op::Call(Function::Arrival), [file], Type::Timestamp);
-            return Ok(Some(Typed::new(arrival, span)));
+            return Ok(Some(self.arrival(scan, span)));
         }
         let guess_of = |path: &Path| {
             schema

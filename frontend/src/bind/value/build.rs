@@ -39,6 +39,30 @@ pub fn repeats(count: usize) -> Expr {
     Expr::literal(Literal::Text(array)).cast(Type::Json, CastMode::Strict)
 }
 
+/// As [`repeats`], for a positive count that depends on the row.
+pub fn repeats_by(count: Expr) -> Expr {
+    let more = Expr::new(
+        Op::Arithmetic(Arithmetic::Subtract),
+        [count, integer(1)],
+        Type::BigInt,
+    );
+    let more = Expr::new(
+        Op::Call(Function::Repeat),
+        [text(",0"), more],
+        Type::Varchar,
+    );
+    appended(vec![text("[0"), more, text("]")]).cast(Type::Json, CastMode::Strict)
+}
+
+pub fn text(value: &str) -> Expr {
+    Expr::literal(Literal::Text(value.to_owned()))
+}
+
+/// `||`.
+pub fn appended(texts: Vec<Expr>) -> Expr {
+    Expr::new(Op::Call(Function::Append), texts, Type::Varchar)
+}
+
 /// The comparison that says the same with its sides swapped.
 pub fn reversed(comparison: Comparison) -> Comparison {
     match comparison {
@@ -52,10 +76,9 @@ pub fn reversed(comparison: Comparison) -> Comparison {
 
 /// True, unless `condition` is false, which rejects the row with `reason`.
 pub fn ensure(condition: Expr, reason: &str) -> Expr {
-    let reason = Expr::literal(Literal::Text(reason.to_owned()));
     Expr::new(
         Op::Call(Function::Ensure),
-        [condition, reason],
+        [condition, text(reason)],
         Type::Boolean,
     )
 }

@@ -142,7 +142,8 @@ pub fn function_names<'a>() -> impl Iterator<Item = &'a str> {
     let scalars = Function::public().flat_map(|it| it.definition().names.iter().copied());
     let names = (aggregate_names().chain(scalars).chain(shorthand::names()))
         .chain(ANALYTICS.iter().map(|it| it.0))
-        .chain(["tumble", "hop", "cumulate", "session", "sliding", "unnest"]);
+        .chain(["tumble", "hop", "cumulate", "session", "sliding"])
+        .chain(["proctime", "unnest"]);
     names.map(|name| -> &'a str { name })
 }
 
