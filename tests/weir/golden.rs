@@ -1,6 +1,7 @@
 //! Runs the scripts in `tests/sql`, whose README gives their form.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::{env, fs};
 
@@ -92,12 +93,23 @@ fn parse(script: &str, text: &str) -> Vec<Case> {
             lead: std::mem::take(&mut lead),
             files: files.clone(),
             arguments: arguments.to_owned(),
-            sql: sql.to_owned(),
+            sql: with_included_files(sql),
             expected: format!("---{}\n", result.trim_end_matches('\n')),
         });
     }
     assert!(lead.is_empty(), "{script} must end with a case");
     cases
+}
+
+fn with_included_files(sql: &str) -> String {
+    let expand = |line: &str| match line.strip_prefix('@') {
+        Some(path) => {
+            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path.trim_end());
+            fs::read_to_string(path).unwrap()
+        }
+        None => line.to_owned(),
+    };
+    sql.split_inclusive('\n').map(expand).collect()
 }
 
 fn content(body: &str, is_escaped: bool) -> Vec<u8> {

@@ -1,0 +1,5 @@
+-- Join each bid in one category to its auction.
+SELECT b.auction, b.bidder, b.price, b.channel, b.url, b.date_time, b.extra,
+    a.item_name, a.description, a.initial_bid, a.reserve, a.date_time AS opened, a.expires, a.seller,
+    a.category, a.extra AS auction_extra
+FROM bid b JOIN auction a ON a.id = b.auction WHERE a.category = 10
