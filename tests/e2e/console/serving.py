@@ -16,6 +16,7 @@ from client import Client
 SCRIPT = """
 CREATE TABLE items (id VARCHAR PRIMARY KEY, qty BIGINT);
 CREATE TABLE sales (n BIGINT PRIMARY KEY, ts TIMESTAMP, shop VARCHAR, price DECIMAL(18, 2));
+CREATE STREAM notes (body VARCHAR);
 CREATE ALERT oversold WITH (message = 'too few of $id') AS SELECT id FROM items WHERE qty = -1;
 """
 

@@ -146,6 +146,30 @@ class Console(unittest.TestCase):
         self.page.expect(".legend span", ["north0.00", "south7.50"])
         self.page.expect(f"{ROWS} > :last-child", ["1.00", "0.00", "7.50"])
 
+    def test_live_rows_keep_the_order_of_their_type(self):
+        ascending = {
+            "ts": [
+                "2026-03-02T09:00:00Z",
+                "2026-03-02T09:00:00.000000001Z",
+                "2026-03-02T09:00:00.5Z",
+            ],
+            "ts - TIMESTAMP '2026-03-02'": [
+                "2026-02-20T00:00:00Z",
+                "2026-03-02T09:00:00Z",
+                "2026-04-02T00:00:00Z",
+            ],
+            "price": ["-1", "9999999999999999.98", "9999999999999999.99"],
+        }
+        self.visit()
+        for term, values in ascending.items():
+            with self.subTest(term):
+                self.server.client.snapshot("DELETE FROM sales")
+                self.ask(f"SELECT n, {term} AS x FROM sales ORDER BY x NULLS FIRST LIMIT 9")
+                self.page.expect(".notice strong", ["No rows yet"])
+                for n, value in reversed(list(enumerate([None, *values]))):
+                    self.publish({"n": n, term.split()[0]: value}, table="sales")
+                self.page.expect(f"{ROWS} > :nth-child(2)", ["0", "1", "2", "3"])
+
     def test_a_query_is_saved_renamed_and_deleted(self):
         self.visit(items=[{"id": "a", "qty": 5}])
         self.ask("SELECT id FROM items")
@@ -211,6 +235,14 @@ class Console(unittest.TestCase):
         self.publish({"id": "b"})
         self.page.expect(STATE, ["Failed"])
         self.expect_rows(["a"])
+
+    def test_a_skipped_row_is_reported(self):
+        self.visit()
+        self.ask("SELECT STREAM CAST(body AS INT) FROM notes")
+        self.page.expect(STATE, ["Live"])
+        self.publish({"body": "many"}, {"body": "7"}, table="notes")
+        self.expect_rows(["7"])
+        self.page.expect(".problem.mild", [True], "node.textContent.includes('many')")
 
     def test_it_asks_for_the_token_and_reconnects(self):
         self.visit(token="sesame", items=[{"id": "a"}])
