@@ -119,7 +119,8 @@ impl Scanner {
                 }
             }
             let (record, decoded) = self.decode(chunk, at, tally.lines as usize, fields.len());
-            tally.lines += memchr::memchr_iter(b'\n', record.as_bytes()).count() as u64;
+            // `count` goes byte by byte through the end of a record, which is most of a short one.
+            memchr::memchr_iter(b'\n', record.as_bytes()).for_each(|_| tally.lines += 1);
             tally.records += u64::from(decoded != Decoded::Blank);
             match decoded {
                 Decoded::Row => {
