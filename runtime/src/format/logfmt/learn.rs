@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use weir_ir::layout::{Escapes, Layout, Marks, Text, Until};
+use weir_ir::{Kind, Reading};
 
 use super::Wanted;
 use super::pairs::{Pair, Pairs};
@@ -84,7 +85,7 @@ fn word() -> Text {
     Text::plain(None, Until::Separator)
 }
 
-/// A value that is not wanted, and has no quotes.
+/// A value that has no quotes, such as a URL with a query.
 fn any_bare() -> Pieces {
     Pieces::from(word()).repeat("=").repeat("\\")
 }
@@ -100,9 +101,11 @@ impl Learner<'_> {
         };
         let quoted = untyped::value(target, examples(true), in_quotes(), "\"");
         let quoted = literal("\"").guarding(quoted.literal("\""));
-        let bare = match target {
-            None if examples(false).any(|it| it.contains(['=', '\\'])) => any_bare(),
-            _ => untyped::value(target, examples(false), word(), " \r\n"),
+        let is_text =
+            target.is_none_or(|it| matches!(it.reading, Reading::Textual | Reading::Verbatim));
+        let bare = match is_text && examples(false).any(|it| it.contains(['=', '\\'])) {
+            true => any_bare().span(target.map(|it| it.slot), Kind::Text),
+            false => untyped::value(target, examples(false), word(), " \r\n"),
         };
         let forms = [(true, quoted), (false, bare.otherwise())].into_iter();
         choice(

@@ -5,9 +5,8 @@ use std::ops::Range;
 use super::level::is_capital_level;
 use crate::format::line::BOM;
 
-/// `9` is a digit, `a` a letter, and `_` a digit or a space.
-const DATES: [&str; 12] = [
-    "9999-99-99",
+/// Those besides the ISO form. `9` is a digit, `a` a letter, and `_` a digit or a space.
+const DATES: [&str; 11] = [
     "9999/99/99",
     "9999.99.99",
     "99-aaa-9999",
@@ -87,6 +86,21 @@ impl Cursor<'_> {
         fits.then_some(Self { at, ..self })
     }
 
+    /// As [`Self::shape`], for eight digits and literals at once.
+    #[inline(always)]
+    fn eight(self, shape: [u8; 8]) -> Option<Self> {
+        let word = |each: fn(u8) -> u8| u64::from_ne_bytes(shape.map(each));
+        let least = word(|it| if it == b'9' { b'0' } else { it });
+        // With this added, a byte that is too far from the least has its high bit set.
+        let slack = word(|it| if it == b'9' { 0x7f - 9 } else { 0x7f });
+        let distances = u64::from_ne_bytes(*self.bytes.get(self.at..)?.first_chunk()?) ^ least;
+        let fits = (distances | distances.wrapping_add(slack)) & word(|_| 0x80) == 0;
+        fits.then_some(Self {
+            at: self.at + 8,
+            ..self
+        })
+    }
+
     #[inline(always)]
     fn one_of(self, bytes: &[u8]) -> Option<Self> {
         let at = self.at + 1;
@@ -129,19 +143,20 @@ impl Cursor<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn date_and_clock(self) -> Option<Self> {
-        let others = || DATES[1..].iter().find_map(|shape| self.shape(shape));
-        let date = self.shape(DATES[0]).or_else(others)?;
+        let others = || DATES.iter().find_map(|shape| self.shape(shape));
+        let usual = self.eight(*b"9999-99-").and_then(|it| it.shape("99"));
+        let date = usual.or_else(others)?;
         let clock = date.one_of(b" T:_")?.clock()?;
         let ends_with_year = self.shape("aaa aaa").is_some();
         let year = |it: Self| it.shape(" 9999").filter(|_| ends_with_year);
         Some(clock.maybe(year).maybe(Self::zone).maybe(year))
     }
 
-    #[inline]
+    #[inline(always)]
     fn clock(self) -> Option<Self> {
-        let seconds = self.shape("99:99:99").or_else(|| self.shape("9:99:99"))?;
+        let seconds = self.eight(*b"99:99:99").or_else(|| self.shape("9:99:99"))?;
         let fraction = |it: Self| Some(it.one_of(b".,:")?.shape("9")?.run(u8::is_ascii_digit));
         let half = |it: Self| it.one_of(b" ")?.one_of(b"AP")?.one_of(b"M")?.at_word_end();
         Some(seconds.maybe(fraction).maybe(half))

@@ -48,6 +48,11 @@ fn a_padded_table_may_have_spaces_inside_its_text() {
 }
 
 #[test]
+fn a_bare_logfmt_value_may_have_an_equals_sign() {
+    assert!(learn("n=1 url=/a?b=c\n", "url:text").contains("span -> $0"));
+}
+
+#[test]
 fn line_endings_are_those_of_the_sample() {
     assert!(learn("{\"a\":1}\r\n", "").ends_with("`}\\r\\n`\n"));
     assert!(learn("{\"a\":1}\r\n{\"a\":1}\n", "").contains("if `\\r`"));

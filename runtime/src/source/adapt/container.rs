@@ -115,6 +115,8 @@ pub struct Unwrapper {
     /// The fragments so far of a line of standard output, and of one of standard error.
     partial: [Vec<u8>; 2],
     unescaped: String,
+    /// What Compose put before its last line, and so likely before the next.
+    prefix: Vec<u8>,
 }
 
 impl Unwrapper {
@@ -124,6 +126,7 @@ impl Unwrapper {
             carry: Vec::new(),
             partial: Default::default(),
             unescaped: String::new(),
+            prefix: Vec::new(),
         }
     }
 
@@ -138,7 +141,13 @@ impl Unwrapper {
         };
         let fragment = match self.wrapper {
             Wrapper::Cri => cri(line),
-            Wrapper::Compose => compose(line).map(|(_, text)| whole(text)),
+            Wrapper::Compose if self.prefix.ends_with(b"| ") && line.starts_with(&self.prefix) => {
+                Some(whole(&line[self.prefix.len()..]))
+            }
+            Wrapper::Compose => compose(line).map(|(_, text)| {
+                line[..line.len() - text.len()].clone_into(&mut self.prefix);
+                whole(text)
+            }),
             Wrapper::Docker => docker(line).map(|fragment| {
                 self.unescaped.clear();
                 let raw = format::lossy(fragment.text);
