@@ -1,8 +1,14 @@
 //! One seeded series of requests, written in each format.
 
 use std::fmt::Write;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+pub const ARCHIVE: &str = "log.jsonl.gz";
 
 const USERS: u32 = 100_000;
 
@@ -16,9 +22,24 @@ const FORMATS: &[Format] = &[
     ("log.tsv", "ts\tservice\tpath\tusr\tstatus\tbytes\n", |it| {
         it.cells("\t")
     }),
-    ("log.jsonl", "", |it| {
-        format!("{{{}}}", it.members().join(","))
+    ("log.jsonl", "", Request::json),
+    ("array.json", "[", |it| it.json() + ","),
+    ("indented.json", "[\n", |it| {
+        format!("  {{\n    {}\n  }},", it.members().join(",\n    "))
     }),
+    ("docker.log", "", |it| {
+        let (log, time) = (it.json().replace('"', "\\\""), it.time());
+        format!(r#"{{"log":"{log}\n","stream":"stdout","time":"{time}"}}"#)
+    }),
+    ("cri.log", "", |it| {
+        format!("{} stdout F {}", it.time(), it.json())
+    }),
+    ("compose.log", "", |it| format!("web-1  | {}", it.json())),
+    (
+        "w3c.log",
+        "#Fields: ts service path usr status bytes\n",
+        |it| it.cells(" "),
+    ),
     ("shuffled.jsonl", "", |it| {
         let mut members = it.members();
         fastrand::Rng::with_seed(it.millis).shuffle(&mut members);
@@ -97,8 +118,18 @@ pub fn write(folder: &Path, count: u64) {
     for (name, header, spell) in FORMATS {
         let mut text = header.to_string();
         (requests.iter()).for_each(|it| writeln!(text, "{}", spell(it)).unwrap());
+        if header.starts_with('[') {
+            text = text.trim_end_matches([',', '\n']).to_owned() + "]";
+        }
         fs::write(folder.join(name), text).unwrap();
     }
+    let (mut plain, archive) = (
+        File::open(folder.join("log.jsonl")),
+        File::create(folder.join(ARCHIVE)),
+    );
+    let mut archive = GzEncoder::new(archive.unwrap(), Compression::default());
+    io::copy(plain.as_mut().unwrap(), &mut archive).unwrap();
+    archive.finish().unwrap();
     let users: String = (0..USERS)
         .map(|id| format!("{id},r{}\n", id % 20))
         .collect();
@@ -124,6 +155,10 @@ impl Request {
         let numbers = [self.user, self.status, self.bytes].map(|it| it.to_string());
         let texts = [self.time(), self.service.into(), self.path.clone()];
         [texts, numbers].concat().join(delimiter)
+    }
+
+    fn json(&self) -> String {
+        format!("{{{}}}", self.members().join(","))
     }
 
     fn members(&self) -> [String; 6] {

@@ -1,12 +1,13 @@
 //! Times compilation, each format and each operator, on one thread and on generated files.
 //!
-//! `cargo bench -- WORD` runs the cases whose table or name holds the word. Each ratio is between
-//! runs that took turns, so it holds on a busy machine where the rates do not.
+//! `cargo bench -- WORD` runs the cases whose table or name holds the word. Times are the
+//! processor's, and each ratio is between runs that took turns, so a busy machine does little harm.
 
 mod data;
 
+use std::io::Read;
 use std::time::{Duration, Instant};
-use std::{env, io};
+use std::{env, fs, io};
 
 use weir::{Options, OutputFormat, Query, Report, Sink, Speculation};
 
@@ -19,11 +20,26 @@ const FORMATS: &[(&str, &str)] = &[
     ("log.tsv", "path"),
     ("log.jsonl", "path"),
     ("shuffled.jsonl", "path"),
+    ("array.json", "path"),
+    ("indented.json", "path"),
+    ("docker.log", "path"),
+    ("cri.log", "path"),
+    ("compose.log", "path"),
+    ("w3c.log", "path"),
     ("log.logfmt", "path"),
     ("access.log", "path"),
     ("syslog", "host"),
     ("app.log", "level"),
+    ("template", "request"),
+    ("pattern", "request"),
 ];
+
+/// The two other ways to read `access.log`.
+const DECLARATIONS: &str = r#"
+    CREATE STREAM template WITH (path = 'access.log',
+        log_format = '$remote_addr - $remote_user [$time_local] "$request" $status $bytes "$referer" "$agent"');
+    CREATE STREAM pattern WITH (path = 'access.log',
+        pattern = '^(?<ip>\S+) \S+ \S+ \[(?<ts>[^\]]+)\] "(?<request>[^"]*)" (?<status>\d+)');"#;
 
 /// Reads what most of the operators do, and keeps no state to speak of.
 const SCAN: &str = "SELECT MAX(ts), MAX(usr), SUM(bytes) FROM 'log.csv'";
@@ -78,6 +94,7 @@ fn main() -> Result<(), weir::Error> {
     env::set_current_dir(&folder).expect("it was just made");
     let bench = Bench { filter, rounds };
     bench.formats()?;
+    bench.gzip()?;
     bench.operators()
 }
 
@@ -94,7 +111,11 @@ impl Bench {
             ],
         );
         for (file, key) in self.chosen("formats", FORMATS) {
-            let sql = format!("SELECT {key}, COUNT(*) FROM '{file}' GROUP BY 1");
+            let (source, size) = match fs::metadata(file) {
+                Ok(facts) => (format!("'{file}'"), Some(facts.len())),
+                Err(_) => (file.to_owned(), None),
+            };
+            let sql = format!("{DECLARATIONS} SELECT {key}, COUNT(*) FROM {source} GROUP BY 1");
             let [fast, general] =
                 self.race([(&sql, Speculation::Adaptive), (&sql, Speculation::Off)])?;
             let Report {
@@ -108,12 +129,30 @@ impl Bench {
                 file,
                 [
                     fast.rate(records) / 1e6,
-                    fast.rate(bytes) / 1e9,
+                    fast.rate(size.unwrap_or(bytes)) / 1e9,
                     100.0 * speculated as f64 / records as f64,
                     general.total.div_duration_f64(fast.total),
                     millis(compile_time),
                 ],
             );
+        }
+        Ok(())
+    }
+
+    /// Inflating has a thread of its own, so this is by the wall clock, and needs an idle core.
+    fn gzip(&self) -> Result<(), weir::Error> {
+        heading("archives", ["inflate GB/s", "query/inflate"]);
+        for (name, file) in self.chosen("archives", &[("gzip", data::ARCHIVE)]) {
+            let sql = format!("SELECT path, COUNT(*) FROM '{file}' GROUP BY 1");
+            let (mut alone, mut query, mut bytes) = (Duration::MAX, Duration::MAX, 0);
+            for _ in 0..self.rounds {
+                alone = alone.min(time_inflating(file).expect("it was just written"));
+                let began = Instant::now();
+                bytes = Run::of((&sql, Speculation::Adaptive))?.report.bytes;
+                query = query.min(began.elapsed());
+            }
+            let rate = bytes as f64 / alone.as_secs_f64();
+            line(name, [rate / 1e9, query.div_duration_f64(alone)]);
         }
         Ok(())
     }
@@ -163,16 +202,16 @@ impl Run {
             strict: true,
             ..Options::default()
         };
-        let began = Instant::now();
+        let began = processor_time();
         let query = Query::builder(sql)
             .allow_files()
             .options(options)
             .prepare()?;
-        let preparing = began.elapsed();
+        let preparing = processor_time() - began;
         let report = query.run(Sink::writer(io::sink(), OutputFormat::Csv))?;
         Ok(Self {
             preparing,
-            total: began.elapsed(),
+            total: processor_time() - began,
             report,
         })
     }
@@ -180,6 +219,25 @@ impl Run {
     fn rate(&self, count: u64) -> f64 {
         count as f64 / self.total.as_secs_f64()
     }
+}
+
+fn time_inflating(file: &str) -> io::Result<Duration> {
+    let began = Instant::now();
+    let mut plain = flate2::read::GzDecoder::new(fs::File::open(file)?);
+    let mut buffer = vec![0; 256 << 10];
+    while plain.read(&mut buffer)? > 0 {}
+    Ok(began.elapsed())
+}
+
+/// That of every thread so far, since a wrapper is taken off on one of its own.
+fn processor_time() -> Duration {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: it writes only to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 fn millis(time: Duration) -> f64 {
