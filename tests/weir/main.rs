@@ -21,6 +21,7 @@ mod saving;
 mod shell;
 mod streams;
 mod terminal;
+mod topics;
 mod udx;
 
 /// The seeds of a property test: `usual` of them, or as many as `SEEDS` asks for.
