@@ -14,4 +14,6 @@ pub use bind::{
     Bound, Catalog, EmitMode, HostFunction, Settings, Topic, bind, function_names, hosted,
 };
 pub use diagnostic::{Diagnostic, Span};
-pub use syntax::{Piece, keywords, outline, parse, parse_expression, secrets, words};
+pub use syntax::{
+    Piece, keywords, outline, parse, parse_expression, secrets, without_secrets, words,
+};

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use weir_ir::Source;
 use weir_runtime::encode::escape_controls;
 
@@ -28,6 +28,19 @@ struct CommandLine {
     inputs: Vec<String>,
     #[command(flatten)]
     run: RunArguments,
+    #[command(flatten)]
+    _kafka: NoKafka,
+}
+
+/// Says why `--kafka` is not to be had.
+#[derive(Args)]
+pub(super) struct NoKafka {
+    #[arg(long = "kafka", hide = true, value_name = "HOST:PORT", value_parser = refuse_kafka)]
+    _servers: Option<String>,
+}
+
+fn refuse_kafka(_: &str) -> Result<String, &'static str> {
+    Err("a compiled binary has no Kafka client; run the query with weir itself")
 }
 
 /// Runs the query at the end of this program.

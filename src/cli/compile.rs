@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use weir_codegen::Cpu;
 
 use super::arguments::ReadArguments;
+use super::binary::NoKafka;
 use super::destination::{Destination, Stream};
 use super::execute::Status;
 use super::message;
@@ -38,6 +39,9 @@ pub struct Arguments {
 
     #[command(flatten)]
     read: ReadArguments,
+
+    #[command(flatten)]
+    _kafka: NoKafka,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

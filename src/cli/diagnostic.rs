@@ -8,23 +8,22 @@ use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, MietteError,
     MietteSpanContents, Report, SourceCode, SourceSpan, SpanContents,
 };
+use weir_frontend::{secrets, without_secrets};
 use weir_runtime::encode::escape_controls;
 
 use super::message;
 use crate::{Diagnostic, Span};
 
 pub fn print(fault: &Diagnostic, sql: &str, file: Option<&Path>) {
-    let (mut text, mut shown) = (fault.message.clone(), sql.to_owned());
-    for secret in weir_frontend::secrets(sql).into_iter().map(Span::range) {
-        // A message about a secret may quote any part of it.
-        if (fault.span.range()).any(|at| secret.contains(&at)) {
-            text = "this value, which is a secret, is out of place or lacks its quotes".into();
-        }
-        shown.replace_range(secret.clone(), &"*".repeat(secret.len()));
-    }
-    message::error(text);
+    // A message about a secret may quote any part of it.
+    let is_at_fault = |it: &Span| it.start < fault.span.end && fault.span.start < it.end;
+    message::error(match secrets(sql).iter().any(is_at_fault) {
+        true => "this value, which is a secret, is out of place or lacks its quotes",
+        false => &fault.message,
+    });
     if fault.span != Default::default() {
         let name = file.map_or("query".into(), Path::to_string_lossy);
+        let shown = without_secrets(sql);
         message::write(&Excerpt::new(&name, &shown, fault.span.range()).render());
     }
     if let Some(help) = &fault.help {

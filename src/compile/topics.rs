@@ -66,49 +66,55 @@ impl Topics {
         Ok(is_topic)
     }
 
-    /// A sink for each output that is a topic. These are the last outputs.
+    /// A sink for each output that is a topic. None is opened, or made, unless all are sound.
     pub fn open_targets(&self, program: &Program) -> Result<Vec<Sink<'static>>> {
-        let mut planned = Vec::new();
-        for output in program.outputs.iter().filter(|it| it.message.is_some()) {
-            let is_its = |it: &&Source| {
-                Some(it.name.to_lowercase()) == output.target.as_ref().map(|it| it.to_lowercase())
-            };
-            let target = self.targets.iter().find(is_its);
-            let found =
-                target.map(|it| Ok((it, MessageEncoder::new(self.format(it)?, program, output))));
-            let Some((target, Some(encoder))) = found.transpose()? else {
-                return Err(Error::Internal("an output has no topic".into()));
-            };
-            planned.push((target, encoder, output.autocreate));
-        }
+        let outputs = program.outputs.iter().filter(|it| it.message.is_some());
+        let planned = outputs.map(|output| {
+            let missing = || Error::Internal("an output has no topic".into());
+            let name = output.target.as_deref().unwrap_or_default().to_lowercase();
+            let target = self
+                .targets
+                .iter()
+                .find(|it| it.name.to_lowercase() == name);
+            let target = target.ok_or_else(missing)?;
+            self.check_unread(target)?;
+            let encoder = MessageEncoder::new(format_of(target)?, program, output);
+            Ok((target, encoder.ok_or_else(missing)?, output.autocreate))
+        });
         let open = |(target, encoder, may_create)| {
             let topic = self.broker()?.write(target, may_create)?;
             Ok(Sink::Messages { encoder, topic })
         };
+        let planned: Vec<_> = planned.collect::<Result<_>>()?;
         planned.into_iter().map(open).collect()
     }
 
-    /// That of a target which may be written.
-    fn format(&self, target: &Source) -> Result<OutputFormat> {
-        let place = |it: &Source| {
-            (
-                it.topic().to_owned(),
-                it.option("bootstrap.servers").map(str::to_owned),
-            )
+    fn check_unread(&self, target: &Source) -> Result<()> {
+        const SERVERS: &str = "bootstrap.servers";
+        let is_same = |it: &Source| {
+            it.topic() == target.topic() && it.option(SERVERS) == target.option(SERVERS)
         };
-        if self
-            .read
-            .iter()
-            .any(|source| place(source) == place(target))
-        {
-            return Err(Error::Usage(format!(
+        match self.read.iter().any(is_same) {
+            true => Err(Error::Usage(format!(
                 "topic `{}` is also read, so its rows would go round for ever; write to another",
                 target.topic()
-            )));
+            ))),
+            false => Ok(()),
         }
-        match target.option("format").unwrap_or("json") {
-            "text" => Ok(OutputFormat::Raw),
-            name => name.parse().map_err(Error::Usage),
-        }
+    }
+}
+
+fn format_of(target: &Source) -> Result<OutputFormat> {
+    let is_for_writing =
+        |name: &str| ["topic", "format", "lateness"].contains(&name) || name.contains('.');
+    if let Some((name, _)) = target.options.iter().find(|it| !is_for_writing(&it.0)) {
+        return Err(Error::Usage(format!(
+            "`{}` is written to a topic, which takes no option `{name}`",
+            target.name
+        )));
+    }
+    match target.option("format").unwrap_or("json") {
+        "text" => Ok(OutputFormat::Raw),
+        name => name.parse().map_err(Error::Usage),
     }
 }

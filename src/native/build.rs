@@ -73,7 +73,7 @@ impl Builder {
             words: weir_frontend::words(sql).map_err(Error::Query)?,
             usual: finish_both(usual)?,
             followed,
-            sql: self.sql,
+            sql: weir_frontend::without_secrets(sql),
         };
         Ok((binary, warnings))
     }

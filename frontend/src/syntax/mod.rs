@@ -26,7 +26,7 @@ use crate::ast::{Expr, Spanned, Statement};
 use crate::diagnostic::{Result, Span};
 use error::Failure;
 pub use outline::{Piece, keywords, outline};
-pub use secret::secrets;
+pub use secret::{secrets, without_secrets};
 use token::Token;
 use tree::Tree;
 pub(crate) use tree::too_deep;

@@ -28,6 +28,15 @@ pub fn secrets(sql: &str) -> Vec<Span> {
     found
 }
 
+/// The script, with a star for each byte of its secrets.
+pub fn without_secrets(sql: &str) -> String {
+    let mut shown = sql.to_owned();
+    for secret in secrets(sql).into_iter().map(Span::range) {
+        shown.replace_range(secret.clone(), &"*".repeat(secret.len()));
+    }
+    shown
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

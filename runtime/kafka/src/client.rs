@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -24,6 +25,9 @@ pub struct Context {
     subject: String,
     secrets: Vec<String>,
     notify: Notify,
+    /// The user has asked for librdkafka's log.
+    logs: bool,
+    has_logged: AtomicBool,
     health: Mutex<Health>,
 }
 
@@ -38,11 +42,13 @@ struct Health {
 }
 
 impl Context {
-    pub fn new(subject: String, secrets: Vec<String>, notify: Notify) -> Self {
+    pub fn new(subject: String, secrets: Vec<String>, logs: bool, notify: Notify) -> Self {
         Self {
             subject,
             secrets,
             notify,
+            logs,
+            has_logged: AtomicBool::new(false),
             health: Mutex::default(),
         }
     }
@@ -65,6 +71,11 @@ impl Context {
 
     pub fn fault(&self, why: impl Display) -> Error {
         Error::io(&self.subject)(io::Error::other(masked(&self.secrets, why.to_string())))
+    }
+
+    /// Whether a line has been logged since this was last asked. A poll that meets one gives nothing.
+    pub fn has_logged(&self) -> bool {
+        self.has_logged.swap(false, Relaxed)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -156,7 +167,10 @@ fn masked(secrets: &[String], text: String) -> String {
 
 impl ClientContext for Context {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.notice(format_args!("{facility}: {message}"));
+        self.has_logged.store(true, Relaxed);
+        if self.logs {
+            self.notice(format_args!("{facility}: {message}"));
+        }
     }
 
     fn stats_raw(&self, _: &[u8]) {}

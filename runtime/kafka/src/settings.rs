@@ -138,6 +138,7 @@ impl Settings {
         Context::new(
             format!("topic {} at {servers}", self.topic),
             secrets.map(|it| it.1.clone()).collect(),
+            self.given.iter().any(|it| it.0.ends_with("debug")),
             self.notify.clone(),
         )
     }

@@ -57,7 +57,6 @@ pub enum Lookups {
 impl Run<'_> {
     /// All of a checkpoint but its identity and its marks.
     pub fn save(&mut self, feed: &mut Feed, lookups: Lookups) -> Result<Checkpoint> {
-        self.commit.flush_topics()?;
         let program = self.code.program;
         let (mut places, mut sources) = (Vec::new(), Vec::new());
         for id in (0..program.sources.len() as u32).map(SourceId) {

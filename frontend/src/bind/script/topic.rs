@@ -1,11 +1,14 @@
 //! A target that is a topic: which of a row's columns are its message's value, and which are not.
 
-use weir_ir::{CastMode, Expr, MessageCells, Output, OutputColumn, Source, Type};
+use weir_ir::{
+    CastMode, Change, ColumnId, Expr, MessageCells, Node, Operation, Output, OutputColumn, Source,
+    Type,
+};
 
 use super::Definition;
 use crate::ast::Ident;
 use crate::bind::names::same_ignoring_case;
-use crate::bind::relation::{Bounds, Relation};
+use crate::bind::relation::Relation;
 use crate::bind::{Binder, names};
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -38,7 +41,7 @@ impl Binder<'_> {
         }
     }
 
-    /// `_key` and `_timestamp` are the message's own. A window adds its groups' keys and its start.
+    /// `_key` and `_timestamp` are the message's own. Groups add their keys, and a window its start.
     pub(super) fn messages(&mut self, mut relation: Box<Relation>) -> Result<Output> {
         let mut take = |name: &str| {
             let columns = &mut relation.table.columns;
@@ -50,7 +53,9 @@ impl Binder<'_> {
         let timestamp = timestamp.transpose()?;
         let bounds = relation.bounds.take();
         let key = key.map(|key| vec![("_key".to_owned(), key.expr)]);
-        let key = key.or_else(|| Some(self.named_keys(bounds.as_ref()?, &relation)));
+        let groups = bounds.as_ref().map(|it| it.keys.clone());
+        let groups = groups.or_else(|| final_key(&relation.node));
+        let key = key.or_else(|| Some(self.named_keys(&groups?, &relation)));
 
         let mut output = self.columns_of(&mut relation);
         let values = output.columns.len();
@@ -76,8 +81,8 @@ impl Binder<'_> {
     }
 
     /// Each by the name under which it is selected, if it is.
-    fn named_keys(&self, bounds: &Bounds, relation: &Relation) -> Vec<(String, Expr)> {
-        let named = bounds.keys.iter().map(|&key| {
+    fn named_keys(&self, keys: &[ColumnId], relation: &Relation) -> Vec<(String, Expr)> {
+        let named = keys.iter().map(|&key| {
             let mut shown = relation.table.columns.iter();
             let shown = shown.find(|column| column.value.expr.as_column() == Some(key));
             let name = shown.map_or(&self.plan.columns[key.index()].name, |it| &it.name);
@@ -86,5 +91,22 @@ impl Binder<'_> {
         let mut keys: Vec<_> = named.collect();
         names::make_unique(keys.iter_mut().map(|key| &mut key.0).collect());
         keys
+    }
+}
+
+/// The key of a table that is given at the end of input, which its changes would have had too.
+fn final_key(mut node: &Node) -> Option<Vec<ColumnId>> {
+    use Operation::{Aggregate, Filter, Limit, Map, Sort};
+    loop {
+        match &node.operation {
+            Map(_) | Filter(_) | Sort(_) | Limit { .. } => node = node.inputs.first()?,
+            Aggregate {
+                keys, window: None, ..
+            } => return Some(keys.iter().map(|key| key.0).collect()),
+            Operation::Change(Change::Final { identity }) => {
+                return identity.iter().map(Expr::as_column).collect();
+            }
+            _ => return None,
+        }
     }
 }

@@ -161,12 +161,12 @@ impl TopicSource {
 
     /// Where to read a partition from, given that `wanted` is next.
     fn checked(&self, partition: i32, wanted: i64) -> Result<i64> {
-        let (first, end) = (self.firsts[&partition], self.ends[&partition]);
+        let first = self.firsts[&partition];
         // An offset past the end may only be past an open transaction, so librdkafka judges that.
         if wanted >= first {
             return Ok(wanted);
         }
-        let last = first.min(end) - 1;
+        let last = first - 1;
         let loss = format!(
             "offsets {wanted} to {last} of partition {partition} were deleted before they had been read"
         );
@@ -190,13 +190,23 @@ impl TopicSource {
         self.news.push_back(Event::Behind(partition));
     }
 
+    /// After all that has been polled. A transaction's marker is no message, but these pass it.
+    fn positions(&self) -> Offsets {
+        let positions = self.consumer.position();
+        positions
+            .and_then(|it| layout::absolute(&it))
+            .unwrap_or_default()
+    }
+
     /// A partition has given all that it had when the run began.
     fn reach_first_end(&mut self, partition: i32, end: i64) -> Result<()> {
         self.news.push_back(Event::CaughtUp(partition));
         if self.stops_at_end {
+            let reached = self.positions().remove(&partition);
+            self.news
+                .extend(reached.map(|it| Event::Reached(partition, it.min(end))));
             self.partitions.remove(&partition);
             self.unassign(partition)?;
-            self.news.push_back(Event::Reached(partition, end));
             self.news
                 .extend(self.partitions.is_empty().then_some(Event::End));
         }
@@ -231,16 +241,8 @@ impl TopicSource {
         if self.stops_at_end {
             return Ok(());
         }
-        // A transaction's marker has an offset and is no message, but the position passes it.
-        let positions = self
-            .consumer
-            .position()
-            .and_then(|it| layout::absolute(&it));
         let is_at_end = |number: &i32| self.partitions.get(number).is_some_and(|it| it.is_at_end);
-        let positions = positions
-            .into_iter()
-            .flatten()
-            .filter(|it| is_at_end(&it.0));
+        let positions = self.positions().into_iter().filter(|it| is_at_end(&it.0));
         self.news
             .extend(positions.map(|it| Event::Reached(it.0, it.1)));
         let new: Vec<_> = (self.count..count)
@@ -332,6 +334,7 @@ impl PartitionedSource for TopicSource {
                 wants_more &= take(event);
             }
             match wants_more.then(|| consumer.poll(Duration::ZERO)).flatten() {
+                None if wants_more && consumer.context().has_logged() => {}
                 None => return Ok(()),
                 Some(Ok(message)) => wants_more = self.give(&message, take)?,
                 Some(Err(KafkaError::PartitionEOF(partition))) => self.note_end(partition)?,

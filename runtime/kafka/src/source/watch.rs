@@ -108,7 +108,7 @@ impl Watcher {
         let (answer, context) = (ask(), self.consumer.context());
         match &answer {
             Ok(_) => context.note_answer(),
-            Err(error) => context.note_waiting(error),
+            Err(error) => context.note_waiting(error.rdkafka_error_code().unwrap_or(Code::Unknown)),
         }
         answer.ok()
     }
