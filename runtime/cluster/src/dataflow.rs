@@ -129,7 +129,7 @@ impl Network for Dataflow {
         self.start(sockets).map_err(Error::io("the cluster"))
     }
 
-    fn open(&mut self) -> usize {
+    fn open(&mut self, channel: usize) {
         let arrivals = Rc::new(RefCell::new(Arrivals::default()));
         let shared = arrivals.clone();
         let (input, capability) = self.worker().dataflow::<Time, _, _>(|scope| {
@@ -150,12 +150,16 @@ impl Network for Dataflow {
             });
             handles
         });
-        self.channels.push(Channel {
+        let new = Channel {
             input,
             capability,
             arrivals,
-        });
-        self.channels.len() - 1
+        };
+        // Timely retires a dataflow once every node has dropped its capability.
+        match self.channels.get_mut(channel) {
+            Some(old) => *old = new,
+            None => self.channels.push(new),
+        }
     }
 
     fn send(&mut self, channel: usize, to: usize, bytes: Vec<u8>) {

@@ -17,6 +17,7 @@ mod network;
 mod placement;
 mod post;
 mod reading;
+mod reloading;
 mod resting;
 mod scatter;
 mod sharing;
@@ -32,7 +33,8 @@ use weir_ir::program::{End, OperatorId, PipelineId, Program};
 
 use super::code::Code;
 use super::feed::Feed;
-use super::run::{Run, Seat};
+use super::reload::LookupFiles;
+use super::run::Run;
 use super::worker::Desk;
 use super::{Consumers, Settings, Stopper, Summary};
 use crate::checkpoint::{Checkpoint, State, encode};
@@ -45,8 +47,9 @@ use gather::Gather;
 use placement::{Placement, cells_of};
 use post::{Call, Flow, Halt, Post};
 use reading::{Crew, Cursor, Herald, Reading};
+use reloading::Reloading;
 use resting::{NodeKeeping, Saved};
-use scatter::{Groups, Lane, Scatter};
+use scatter::{Lane, Scatter};
 use sharing::{Means, PIECE_BLOCKS, Sharing};
 
 /// A channel may have what so many bursts have read outstanding.
@@ -81,6 +84,7 @@ struct Node<'a> {
     /// Some node holds too much to wait any longer for input to prove live.
     is_overfull: bool,
     keeping: Option<NodeKeeping>,
+    reloading: Option<Reloading>,
 }
 
 /// As [`run`](super::run). Only node 0's consumers are given anything, and only its summary counts
@@ -204,6 +208,8 @@ impl<'a> Node<'a> {
         let threads = settings.threads.get();
         let desks = (0..threads).map(|index| Mutex::new(Desk::new(program, index)));
         let operators = (0..program.operators.len()).map(OperatorId);
+        let lookup_files =
+            (settings.follows && post.node == 0).then(|| LookupFiles::new(program, &inputs));
         let mut node = Self {
             feed: Feed::default(),
             crew: Crew {
@@ -219,6 +225,10 @@ impl<'a> Node<'a> {
             made_calls: Vec::new(),
             is_overfull: false,
             keeping: None,
+            reloading: lookup_files.flatten().map(|files| Reloading {
+                files,
+                has_called: false,
+            }),
             run: Run::new(code, consumers, threads)?,
         };
         let placement = Placement::new(&node.run.code);
@@ -266,7 +276,8 @@ impl<'a> Node<'a> {
         let program = self.run.code.program;
         let groups = match program.pipeline(pipeline).end {
             End::Group { operator, .. } if !placement.is_pinned(operator) => {
-                self.split_aggregate(operator)?
+                let meter = self.add_meter(operator);
+                self.run.split_aggregate(operator, meter)?
             }
             _ => None,
         };
@@ -278,20 +289,6 @@ impl<'a> Node<'a> {
             late_keys: placement.late_keys(pipeline),
             groups,
         })
-    }
-
-    /// Leaves an aggregate's groups to its scan, and gives the operator others.
-    fn split_aggregate(&mut self, id: OperatorId) -> Result<Option<Groups>> {
-        let meter = self.add_meter(id);
-        let (seat, whole) = Seat::new(&self.run.code, id, &meter, 1)?;
-        let stage = &mut self.run.stages[id.0];
-        *stage.operator.get_mut() = seat;
-        let halves = stage.groups.clone().zip(whole);
-        Ok(halves.map(|(partial, whole)| Groups {
-            partial,
-            whole,
-            meters: [stage.meter.clone(), meter],
-        }))
     }
 
     fn add_meter(&mut self, id: OperatorId) -> Meter {

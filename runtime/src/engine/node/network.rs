@@ -20,8 +20,9 @@ pub trait Network {
     /// Waits for all the other nodes, and refuses any whose credentials differ.
     fn join(&mut self, credentials: &Credentials, stopper: &Stopper) -> Result<()>;
 
-    /// Adds a channel, and returns its number. Every node adds the same.
-    fn open(&mut self) -> usize;
+    /// Makes a channel with the next number, or in place of one that is of no more use. Every node
+    /// does the same.
+    fn open(&mut self, channel: usize);
 
     fn send(&mut self, channel: usize, to: usize, bytes: Vec<u8>);
 

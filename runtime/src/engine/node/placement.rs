@@ -202,7 +202,7 @@ fn is_scan(program: &Program, pipeline: PipelineId) -> bool {
     matches!(program.pipeline(pipeline).input, Input::Source { .. })
 }
 
-fn fed_by(pipeline: &Pipeline) -> Option<OperatorId> {
+pub fn fed_by(pipeline: &Pipeline) -> Option<OperatorId> {
     match pipeline.target()? {
         Target::Operator { operator, .. } => Some(operator),
         _ => None,

@@ -63,6 +63,7 @@ pub enum Rest {
     /// To stop reading with no piece left out.
     Stop,
     Pause,
+    Reload,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -145,7 +146,14 @@ impl<'n> Post<'n> {
             counts: [0; 2],
             turn: 0,
         });
-        self.network.open()
+        self.network.open(self.channels.len() - 1);
+        self.channels.len() - 1
+    }
+
+    /// Has a channel start again from the least stamp. The nodes are at rest, and all do this.
+    pub fn renew(&mut self, channel: usize) {
+        self.channels[channel].stamp = Stamp::default();
+        self.network.open(channel);
     }
 
     pub fn has_room(&self, channel: usize) -> bool {

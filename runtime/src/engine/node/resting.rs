@@ -66,8 +66,10 @@ impl Saved {
         };
         let nodes = Self::of(&state.last).map_or(0, |saved| saved.nodes);
         if ![0, post.nodes].contains(&nodes) {
-            let why = format!("the checkpoint is of a cluster of {nodes} nodes");
-            return Err(state.folder.blame(Error::State(why)).into());
+            return Err(Halt::Failed(Error::State(format!(
+                "{} is of a cluster of {nodes} nodes; run as many, or remove the state of every node",
+                state.folder.path().display()
+            ))));
         }
         let (wanted, seeds) = post.adopt(lineage(&state.last)?)?;
         let is_wanted = |(generation, own): (u64, Option<_>)| {
@@ -167,7 +169,7 @@ impl Node<'_> {
     }
 
     pub(super) fn rest(&mut self, rest: Rest) -> Flow<()> {
-        if self.keeping.is_none() {
+        if self.keeping.is_none() && rest != Rest::Reload {
             return Ok(());
         }
         self.cut()?;
@@ -184,6 +186,7 @@ impl Node<'_> {
                 Ok(())
             }
             Rest::Pause => self.pause(),
+            Rest::Reload => self.reload(),
         }
     }
 

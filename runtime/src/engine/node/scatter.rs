@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use serde_bytes::ByteBuf;
 use weir_ir::Kinds;
-use weir_ir::program::PipelineId;
+use weir_ir::program::{OperatorId, PipelineId};
 
 use super::border::Arrival;
 use super::clock::Clock;
 use super::load::{Cargo, Load};
 use super::placement::Route;
 use super::post::{Flow, HASTE, Post, WATERMARKS};
+use crate::Result;
+use crate::engine::run::{Run, Seat};
 use crate::group::SharedGroups;
 use crate::memory::Meter;
 use crate::operator::END;
@@ -46,6 +48,25 @@ pub struct Groups {
     pub meters: [Meter; 2],
 }
 
+impl Run<'_> {
+    /// Leaves an aggregate's groups to its scan, and gives the operator others, which `meter` counts.
+    pub(super) fn split_aggregate(
+        &mut self,
+        id: OperatorId,
+        meter: Meter,
+    ) -> Result<Option<Groups>> {
+        let (seat, whole) = Seat::new(&self.code, id, &meter, 1)?;
+        let stage = &mut self.stages[id.0];
+        *stage.operator.get_mut() = seat;
+        let halves = stage.groups.clone().zip(whole);
+        Ok(halves.map(|(partial, whole)| Groups {
+            partial,
+            whole,
+            meters: [stage.meter.clone(), meter],
+        }))
+    }
+}
+
 impl Scatter {
     pub fn new(lanes: Vec<Lane>, post: &mut Post<'_>) -> Self {
         Self {
@@ -54,6 +75,12 @@ impl Scatter {
             lanes,
             is_hurried: false,
         }
+    }
+
+    /// Starts again, after its end.
+    pub fn renew(&mut self, post: &mut Post<'_>) {
+        post.renew(self.channel);
+        self.clocks.fill(Clock::default());
     }
 
     /// Adds a lane's rows to the loads, which are by node.

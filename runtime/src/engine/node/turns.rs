@@ -74,6 +74,7 @@ impl Node<'_> {
         for (index, reading) in self.readings.iter_mut().enumerate() {
             reading.herald(index, &self.run.code, &mut self.post)?;
         }
+        self.call_for_reload()?;
         self.call_for_checkpoint()
     }
 
