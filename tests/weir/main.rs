@@ -17,6 +17,8 @@ mod program;
 mod pty;
 mod resuming;
 mod saving;
+#[cfg(feature = "server")]
+mod server;
 #[cfg(feature = "shell")]
 mod shell;
 mod streams;

@@ -125,7 +125,7 @@ impl Checkpoint {
     }
 
     /// Where the readers stood, as a checkpoint that holds nothing else.
-    pub fn only_places(&self) -> Result<Vec<u8>> {
+    pub(crate) fn only_places(&self) -> Result<Vec<u8>> {
         let places = self.places.clone();
         Self {
             places,

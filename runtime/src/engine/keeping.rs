@@ -129,7 +129,10 @@ impl Keeping {
 
     /// The run may have gone on.
     pub fn store(&self, snapshot: Snapshot) -> Result<()> {
-        (self.state.keepers.iter()).try_for_each(|(_, keeper)| keeper.sync())?;
+        for (_, keeper) in &self.state.keepers {
+            keeper.sync()?;
+            keeper.store_positions(&snapshot.checkpoint.only_places()?)?;
+        }
         self.state.folder.store(&snapshot.checkpoint)?;
         snapshot
             .acknowledgements
