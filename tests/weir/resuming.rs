@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -224,5 +225,17 @@ fn killed_runs_write_what_an_unbroken_one_does() {
             ["whole.csv", "broken.csv"].map(|it| fs::read(folder.path(it)).unwrap_or_default());
         let is_right = whole == broken && whole.len() > 50 && resumed == unbroken;
         (!is_right).then(|| format!("{sql}, seed {seed}, {kills} kills: {unbroken:?} {resumed:?}"))
+    });
+}
+
+#[test]
+fn stored_state_still_goes_on() {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/state");
+    let sets = fs::read_dir(&stored).unwrap().map(|it| it.unwrap().path());
+    let next = fs::read_to_string(stored.join("next.sh")).unwrap();
+    check_all(&Vec::from_iter(sets.filter(|it| it.is_dir())), |set| {
+        let script = format!("cp -R '{}/.' .\n{next}", set.display());
+        let outcome = Folder::new().shell("", &script, b"");
+        (outcome.stdout != "m,n\n0,1\n1,2\n").then(|| format!("{set:?}: {outcome:?}"))
     });
 }

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::selection::{Found, Key, Stamp};
 use crate::source::{Bookmark, rotation};
+use crate::{Result, checkpoint};
 
 /// A log is known by so many bytes after its header, and so many before the place reached.
 pub const HEAD_BYTES: usize = 1024;
 pub const TAIL_BYTES: usize = 256;
 
-/// Logs that no file stands for are remembered, in case one comes back, up to so many.
+/// Logs that no file stands for are remembered, in case one comes back: at least so many.
 const MOST_ORPHANS: usize = 10_000;
 
 pub type LogId = u64;
@@ -23,6 +24,9 @@ pub struct Ledger {
     /// The rotated sets that have been surveyed. A file that appears in one of them later was
     /// written while no one was reading.
     pub sets: BTreeSet<String>,
+    /// Each log by the head that it had when it was added or loaded.
+    #[serde(skip)]
+    heads: BTreeSet<(Vec<u8>, LogId)>,
 }
 
 /// One run of content, under whatever names. Its bytes are counted with all layers taken off.
@@ -53,8 +57,50 @@ pub struct Seen {
 }
 
 impl Ledger {
+    /// `saved` is a ledger's encoding, or empty.
+    pub fn load(saved: &[u8]) -> Result<Self> {
+        let mut ledger: Self = match saved {
+            [] => return Ok(Self::default()),
+            saved => checkpoint::decode(saved)?,
+        };
+        ledger.index();
+        Ok(ledger)
+    }
+
+    fn index(&mut self) {
+        self.heads = self
+            .logs
+            .iter()
+            .map(|(id, log)| (log.head.clone(), *id))
+            .collect();
+    }
+
+    /// The logs that a file which starts with `head` may hold.
+    pub fn starting_like(&self, head: &[u8]) -> Vec<(LogId, &Log)> {
+        let mut bound = (head.to_vec(), 0);
+        let longer = self.heads.range(&bound..);
+        let mut ids =
+            Vec::from_iter(longer.map_while(|(own, id)| own.starts_with(head).then_some(*id)));
+        // Any shorter one is a start of what `head` shares with the one before it in order.
+        while let Some((own, id)) = self.heads.range(..&bound).next_back() {
+            let shared = std::iter::zip(own, head)
+                .take_while(|(a, b)| a == b)
+                .count();
+            ids.extend((shared == own.len()).then_some(*id));
+            bound = (
+                head[..shared].to_vec(),
+                if shared == own.len() { *id } else { LogId::MAX },
+            );
+        }
+        let logs = ids
+            .into_iter()
+            .filter_map(|id| Some((id, self.logs.get(&id)?)));
+        logs.filter(|(_, log)| log.starts_like(head)).collect()
+    }
+
     pub fn add(&mut self, log: Log) -> LogId {
         let id = (self.logs.last_key_value()).map_or(0, |(id, _)| id.wrapping_add(1));
+        self.heads.insert((log.head.clone(), id));
         self.logs.insert(id, log);
         id
     }
@@ -65,23 +111,31 @@ impl Ledger {
         (log.file == Some(key)).then_some(log)
     }
 
-    /// Forgets a file. If it stood for a log, any spare copy is looked at afresh.
     pub fn forget(&mut self, key: Key) {
-        let has_stood = self.log_of(key).map(|log| log.file = None).is_some();
-        if let Some(seen) = self.files.remove(&key).filter(|_| has_stood) {
-            self.files.retain(|_, other| other.log != seen.log);
-        }
+        self.log_of(key).into_iter().for_each(|log| log.file = None);
+        self.files.remove(&key);
+    }
+
+    /// Whether a file is not as it was last read, or is a spare copy of a log that now needs one.
+    pub fn has_news(&self, file: &Found) -> bool {
+        let is_orphan = |id| self.logs.get(&id).is_none_or(|log| log.file.is_none());
+        (self.files.get(&file.key))
+            .is_none_or(|seen| seen.stamp != Some(file.stamp) || seen.log.is_some_and(is_orphan))
     }
 
     pub fn prune(&mut self) {
         let is_spent = |log: &Log| log.file.is_none() && !log.has_loose_end;
         let orphans = self.logs.values().filter(|log| is_spent(log)).count();
-        let mut excess = orphans.saturating_sub(MOST_ORPHANS);
+        if orphans < 2 * MOST_ORPHANS {
+            return;
+        }
+        let mut excess = orphans - MOST_ORPHANS;
         self.logs.retain(|_, log| {
             let goes = excess > 0 && is_spent(log);
             excess -= usize::from(goes);
             !goes
         });
+        self.index();
     }
 
     pub fn fork(&self) -> Self {

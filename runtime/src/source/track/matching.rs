@@ -68,7 +68,8 @@ impl Matcher {
                     continue;
                 }
                 // What is wrong with a file is told when its turn comes.
-                if self.has_changed(file) && self.attach(file).is_ok_and(|fit| fit == Fit::Differs)
+                if self.ledger.has_news(file)
+                    && self.attach(file).is_ok_and(|fit| fit == Fit::Differs)
                 {
                     self.forget(file.key);
                 }
@@ -111,7 +112,7 @@ impl Matcher {
         let mut round = Vec::new();
         for key in keys.filter(|key| !listed.contains(key)).collect::<Vec<_>>() {
             match self.find_open(key)? {
-                Some(file) if self.has_changed(&file) => round.push(file),
+                Some(file) if self.ledger.has_news(&file) => round.push(file),
                 Some(_) => {}
                 None => self.forget(key),
             }
@@ -126,16 +127,12 @@ impl Matcher {
         };
         let is_deleted = handle.metadata().is_ok_and(|it| it.nlink() == 0);
         let file = Found::at(view.open.info.name(), handle)?;
-        let is_spent = |file: &Found| is_deleted && !file.is_fresh() && !self.has_changed(file);
+        let is_spent = |file: &Found| is_deleted && !file.is_fresh() && !self.ledger.has_news(file);
         Ok(file.filter(|file| !is_spent(file)))
     }
 
-    fn has_changed(&self, file: &Found) -> bool {
-        (self.ledger.files.get(&file.key)).is_none_or(|seen| seen.stamp != Some(file.stamp))
-    }
-
     fn is_due(&mut self, file: &Found) -> bool {
-        self.has_changed(file)
+        self.ledger.has_news(file)
             || file.is_final && (self.ledger.log_of(file.key)).is_some_and(|log| log.has_loose_end)
     }
 
@@ -243,19 +240,16 @@ impl Matcher {
 
     /// The logs that a file may hold, the likeliest first.
     fn likely_logs(&self, file: &Found, head: &[u8]) -> Vec<LogId> {
-        let logs = self.ledger.logs.iter();
-        let mut logs: Vec<_> = logs
-            .filter(|(_, log)| log.starts_like(head))
-            // A copy is no longer than its original.
-            .filter(|(_, log)| {
-                log.file.is_none() || head.len() <= log.head.len() && log.may_be_copied_to(file)
-            })
-            .collect();
+        let mut logs = self.ledger.starting_like(head);
+        // A copy is no longer than its original.
+        logs.retain(|(_, log)| {
+            log.file.is_none() || head.len() <= log.head.len() && log.may_be_copied_to(file)
+        });
         logs.sort_by_key(|(id, log)| {
             let likeness = (log.name == file.name, log.may_be_copied_to(file));
-            std::cmp::Reverse((log.file.is_none(), likeness, **id))
+            std::cmp::Reverse((log.file.is_none(), likeness, *id))
         });
-        logs.into_iter().map(|(id, _)| *id).collect()
+        logs.into_iter().map(|(id, _)| id).collect()
     }
 
     /// Has a file stand for a log, unless another does: then it is a spare copy, and is not read.
@@ -341,7 +335,9 @@ impl Matcher {
             if view.open.patience().is_none() {
                 self.note_read(&file);
             }
-            self.views.retain(|key, _| self.follows || *key != file.key);
+            if !self.follows {
+                self.views.remove(&file.key);
+            }
             return Ok(Begun::Done(block));
         };
         log.note(&slot.block()[..block.size()]);

@@ -54,13 +54,9 @@ pub struct Tracker {
 impl Tracker {
     /// `saved` is what [`Blocks::save`] gave in an earlier run, or empty.
     pub fn new(source: &Source, selection: Selection, follows: bool, saved: &[u8]) -> Result<Self> {
-        let ledger = match saved {
-            [] => Ledger::default(),
-            saved => checkpoint::decode(saved)?,
-        };
         let mut tracker = Self {
             selection,
-            matcher: Matcher::new(source, ledger, follows),
+            matcher: Matcher::new(source, Ledger::load(saved)?, follows),
             listing: Vec::new(),
             round: VecDeque::new(),
             reading: None,
