@@ -87,17 +87,24 @@ pub fn round(call: Call<'_>, rounding: Rounding) -> Outcome<'_> {
 }
 
 fn round_double(x: f64, places: i64, rounding: Rounding) -> f64 {
-    let whole = match rounding {
-        Rounding::Nearest => f64::round,
-        Rounding::Down => f64::floor,
-        Rounding::Up => f64::ceil,
-        Rounding::TowardZero => f64::trunc,
-    };
     let shift = 10f64.powi(places.unsigned_abs().min(308) as i32);
-    let rounded = match places {
-        0 => whole(x),
-        1.. => whole(x * shift) / shift,
-        _ => whole(x / shift) * shift,
+    let scaled = if places < 0 { x / shift } else { x * shift };
+    // Scaling can make a half of what is just short of one, as it does of 4.755.
+    let is_short = || match places {
+        0.. => x.abs().mul_add(shift, -scaled.abs()) < 0.0,
+        _ => scaled.abs().mul_add(shift, -x.abs()) > 0.0,
+    };
+    let whole = match rounding {
+        Rounding::Nearest if (scaled.round() - scaled).abs() == 0.5 && is_short() => scaled.trunc(),
+        Rounding::Nearest => scaled.round(),
+        Rounding::Down => scaled.floor(),
+        Rounding::Up => scaled.ceil(),
+        Rounding::TowardZero => scaled.trunc(),
+    };
+    let rounded = if places < 0 {
+        whole * shift
+    } else {
+        whole / shift
     };
     if rounded.is_finite() { rounded } else { x }
 }
