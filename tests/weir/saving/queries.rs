@@ -30,6 +30,7 @@ pub const QUERIES: &[(&str, &str)] = &[
     ("tumble", "SELECT WINDOW_END, k, {all} FROM s GROUP BY TUMBLE(20, s), k"),
     ("hop", "SELECT WINDOW_END, k, {all} FROM s GROUP BY HOP(30, s, 10, s), k"),
     ("hop-uneven", "SELECT WINDOW_END, SUM(x) FROM s GROUP BY HOP(25, s, 10, s)"),
+    ("sorted-lists", "SELECT WINDOW_END, STRING_AGG(k, '+' ORDER BY x DESC, id), LIST(j ORDER BY v) FROM s GROUP BY HOP(30, s, 10, s)"),
     ("cumulate", "SELECT WINDOW_END, k, SUM(x), LIST(v) FROM s GROUP BY CUMULATE(1m, 10s), k"),
     ("empty-windows", "SELECT * FROM (SELECT WINDOW_END, COUNT(*) FROM s WHERE v > 4 GROUP BY TUMBLE(5, s) EMIT EMPTY WINDOWS) LIMIT 300"),
     ("nested-windows", "SELECT MAX(n) FROM (SELECT k, COUNT(*) AS n FROM s GROUP BY TUMBLE(10, s), k) GROUP BY TUMBLE(1, m)"),
