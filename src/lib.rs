@@ -43,8 +43,6 @@ pub use udx::{Answer, Function};
 pub use weir_frontend::hosted;
 pub use weir_frontend::{Diagnostic, EmitMode, Span};
 pub use weir_ir::{Interval, Motion, Ranking, Type};
-#[cfg(feature = "kafka")]
-pub use weir_kafka::Kafka;
 pub use weir_runtime::checkpoint::{Keeper, KeptFile};
 pub use weir_runtime::encode::OutputFormat;
 pub use weir_runtime::engine::{Array, Speculation, Stopper};

@@ -6,7 +6,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::message;
-use crate::{Builder, Kafka, RunError};
+use crate::{Builder, RunError};
+
+/// Gives a builder a Kafka client with these settings, which tells its notices to the function.
+///
+/// Only the `weir` program names the client's crate. Were the library to, compiled binaries and
+/// the C API would all hold OpenSSL, which no linker can drop.
+pub type Connect = fn(Builder, &[(String, String)], fn(&str)) -> Builder;
 
 #[derive(Args, Default)]
 pub struct KafkaArguments {
@@ -33,7 +39,7 @@ pub struct KafkaArguments {
 
 impl KafkaArguments {
     /// No message shows a setting, which may be a secret.
-    pub fn apply(&self, builder: Builder) -> Result<Builder, RunError> {
+    pub fn apply(&self, builder: Builder, connect: Option<Connect>) -> Result<Builder, RunError> {
         let mut settings = Vec::new();
         let mut add = |text: &str, place: &dyn Fn() -> String| {
             let wrong = || RunError::Usage(format!("{} is not NAME=VALUE", place()));
@@ -61,7 +67,12 @@ impl KafkaArguments {
         self.kafka
             .iter()
             .for_each(|it| own("bootstrap.servers", it));
-        let kafka = (settings.iter()).fold(Kafka::default(), |all, it| all.set(&it.0, &it.1));
-        Ok(builder.broker(kafka.on_notice(|notice| message::warning(notice))))
+        match connect {
+            Some(connect) => Ok(connect(builder, &settings, |it| message::warning(it))),
+            None if settings.is_empty() => Ok(builder),
+            None => Err(RunError::Usage(
+                "this weir was built without the `kafka` feature".into(),
+            )),
+        }
     }
 }

@@ -13,7 +13,6 @@ mod compile;
 mod destination;
 mod diagnostic;
 mod execute;
-#[cfg(feature = "kafka")]
 mod kafka;
 mod machine;
 pub(crate) mod message;
@@ -37,6 +36,7 @@ use crate::RunError;
 pub use allocator::Allocator;
 use arguments::RunArguments;
 use execute::{Execution, Status};
+pub use kafka::Connect;
 use query::QueryArguments;
 
 const EXAMPLES: &str = r#"Examples:
@@ -82,7 +82,6 @@ struct CommandLine {
     query: QueryArguments,
     #[command(flatten)]
     run: RunArguments,
-    #[cfg(feature = "kafka")]
     #[command(flatten)]
     kafka: kafka::KafkaArguments,
 }
@@ -106,10 +105,10 @@ enum Command {
 }
 
 /// Runs the `weir` program.
-pub fn main() -> ExitCode {
+pub fn main(connect: Option<Connect>) -> ExitCode {
     let line = CommandLine::parse();
     let status = match &line.command {
-        None => line.run_query(),
+        None => line.run_query(connect),
         #[cfg(feature = "shell")]
         Some(Command::Shell(arguments)) => arguments.run(),
         Some(Command::Compile(arguments)) => arguments.run(),
@@ -125,7 +124,7 @@ pub fn main() -> ExitCode {
 }
 
 impl CommandLine {
-    fn run_query(&self) -> Result<Status, RunError> {
+    fn run_query(&self, connect: Option<Connect>) -> Result<Status, RunError> {
         let Self { query, run, .. } = self;
         query.with_builder(&run.read, run.options(), |builder| {
             let mut execution = Execution::begin(run)?;
@@ -133,8 +132,7 @@ impl CommandLine {
             execution.spare(query.plan.schema.as_deref());
             let targets = (run.output.iter()).filter_map(|it| Some(it.split_once('=')?.0));
             let builder = targets.fold(builder, crate::Builder::target);
-            #[cfg(feature = "kafka")]
-            let builder = self.kafka.apply(builder)?;
+            let builder = self.kafka.apply(builder, connect)?;
             Ok(execution.run(builder.prepare()?)?)
         })
     }

@@ -89,8 +89,10 @@ impl MessageEncoder {
         let Some(key) = &self.key else {
             return false;
         };
+        let is_chosen = matches!(key.as_slice(), [(name, _)] if name == "_key");
+        let is_optional = is_chosen && !self.has_changes && self.start.is_none();
         match (key.len() == 1).then(|| row.get(key[0].1)) {
-            Some(Value::Null) if !self.has_changes && self.start.is_none() => return false,
+            Some(Value::Null) if is_optional => return false,
             Some(Value::Null) => out.extend(NO_KEY),
             Some(Value::Text(text) | Value::Json(text)) => out.extend(text.as_bytes()),
             Some(value) => out.extend(value.to_string().as_bytes()),
