@@ -4,7 +4,7 @@
 //! stood. So the journal holds both or neither, and a restart neither loses a row nor repeats one.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 use std::{fs, mem, thread};
 
@@ -21,6 +21,8 @@ use crate::{Consumers, Error, Keeper, Options, Query, RunError, Sink, Stopper, T
 const INTERVAL: Duration = Duration::from_millis(50);
 /// A run that has read this much since its last checkpoint is paused, which brings on another.
 const MOST_PENDING: usize = 16 << 20;
+/// How long the start waits for what the files hold already.
+const BACKLOG_TIME: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(1);
 
 /// The mark that says how far a table's files have been read.
@@ -66,7 +68,6 @@ impl Follower {
                 name: table.name.clone(),
                 sql: fields.sql(&table.name, &source_options(declared)),
                 options: Options {
-                    follow: true,
                     state: Some(scratch.clone()),
                     checkpoint_interval: Some(INTERVAL),
                     ..options.clone()
@@ -74,7 +75,7 @@ impl Follower {
                 fields,
                 scratch,
             };
-            if let Err(error @ Error::Query(_)) = follower.prepare() {
+            if let Err(error @ Error::Query(_)) = follower.prepare(true) {
                 return Err(RunError::Usage(format!("`{}`: {error}", table.name)));
             }
             followers.push(follower);
@@ -82,39 +83,71 @@ impl Follower {
         Ok(followers)
     }
 
-    /// The thread ends with the store. Until then it tries again after any failure.
-    pub fn spawn(self, store: Store, metrics: Arc<Metrics>) -> Result<(), RunError> {
-        let thread = thread::Builder::new()
-            .name("follower".into())
-            .spawn(move || {
-                let mut complaint = None;
-                while let Ok(census) = store.census().wait() {
-                    let positions = census.marks.get(&mark_of(&self.name));
-                    let failure = self.run(positions.map(|it| &**it), &store, &metrics).err();
-                    let failure =
-                        failure.map(|error| format!("`{}` is waiting: {error}", self.name));
-                    if let Some(failure) = &failure {
-                        thread::sleep(RETRY);
-                        if complaint.as_ref() != Some(failure) && store.census().wait().is_ok() {
-                            message::warning(failure);
-                        }
-                    }
-                    complaint = failure;
-                }
-            });
-        thread.map(drop).map_err(RunError::io("starting a thread"))
+    /// Starts a thread for each, and gives them a while to read what their files hold already.
+    pub fn start_all(
+        followers: Vec<Self>,
+        store: &Store,
+        metrics: &Arc<Metrics>,
+    ) -> Result<(), RunError> {
+        let (loading, loaded) = mpsc::channel::<()>();
+        for follower in followers {
+            let (store, metrics, loading) = (store.clone(), metrics.clone(), loading.clone());
+            let thread = thread::Builder::new()
+                .name("follower".into())
+                .spawn(move || {
+                    // A failure here comes again, and is reported then.
+                    while matches!(follower.run(false, &store, &metrics), Ok(true)) {}
+                    drop(loading);
+                    follower.follow(&store, &metrics);
+                });
+            thread.map_err(RunError::io("starting a thread"))?;
+        }
+        drop(loading);
+        if loaded.recv_timeout(BACKLOG_TIME) == Err(mpsc::RecvTimeoutError::Timeout) {
+            message::warning("files are still being read, so their tables are not yet whole");
+        }
+        Ok(())
     }
 
-    fn prepare(&self) -> Result<Query, Error> {
+    /// Ends with the store. Until then it tries again after any failure.
+    fn follow(&self, store: &Store, metrics: &Metrics) {
+        let mut complaint = None;
+        loop {
+            let failure = self.run(true, store, metrics).err();
+            let failure = failure.map(|error| format!("`{}` is waiting: {error}", self.name));
+            if let Some(failure) = &failure {
+                thread::sleep(RETRY);
+                if store.census().wait().is_err() {
+                    return;
+                }
+                if complaint.as_ref() != Some(failure) {
+                    message::warning(failure);
+                }
+            }
+            complaint = failure;
+        }
+    }
+
+    fn prepare(&self, follow: bool) -> Result<Query, Error> {
         let _ = fs::remove_dir_all(&self.scratch);
+        let options = Options {
+            follow,
+            ..self.options.clone()
+        };
         Query::builder(&self.sql)
             .allow_files()
-            .options(self.options.clone())
+            .options(options)
             .prepare()
     }
 
-    fn run(&self, positions: Option<&[u8]>, store: &Store, metrics: &Metrics) -> Result<(), Error> {
-        let mut query = self.prepare()?;
+    /// Goes on from where the journal says. Returns whether it was paused.
+    fn run(&self, follow: bool, store: &Store, metrics: &Metrics) -> Result<bool, Error> {
+        let census = store
+            .census()
+            .wait()
+            .map_err(|it| RunError::Limit(it.message))?;
+        let positions = census.marks.get(&mark_of(&self.name));
+        let mut query = self.prepare(follow)?;
         positions.map_or(Ok(()), |positions| query.start_at(positions))?;
         let landing = Arc::new(Landing {
             table: self.table,
@@ -136,7 +169,8 @@ impl Follower {
         });
         let consumers = (Consumers::from(sink).stopper(stopper.clone()))
             .on_reject(|reject| metrics.note_rejects(&title, 1, &reject.to_string()));
-        Ok(query.run(consumers).map(drop)?)
+        query.run(consumers)?;
+        Ok(stopper.is_stopped())
     }
 }
 

@@ -83,10 +83,12 @@ pub fn serve(sql: &str, options: Options, settings: Settings) -> Result<(), Erro
     let listener = TcpListener::bind(settings.listen).map_err(RunError::io(settings.listen))?;
     let metrics = Arc::new(Metrics::new(script.tables().len()));
     let (keeper, store) = Keeper::open(folder, &script, &settings, metrics.clone())?;
-    for follower in followers {
-        follower.spawn(store.clone(), metrics.clone())?;
-    }
-    let service = Arc::new(Service::new(script, settings, store.clone(), metrics));
+    let service = Arc::new(Service::new(
+        script,
+        settings,
+        store.clone(),
+        metrics.clone(),
+    ));
     // However the keeper ends, the server does.
     let closer = Closer(service.clone());
     let keeper = thread::Builder::new().name("keeper".into()).spawn(move || {
@@ -94,7 +96,8 @@ pub fn serve(sql: &str, options: Options, settings: Settings) -> Result<(), Erro
         keeper.run()
     });
     let keeper = keeper.map_err(RunError::io("starting a thread"))?;
-    let served = run_connections(listener, service).map_err(RunError::io("serving"));
+    let served = Follower::start_all(followers, &store, &metrics)
+        .and_then(|()| run_connections(listener, service).map_err(RunError::io("serving")));
     store.stop();
     let kept = keeper
         .join()

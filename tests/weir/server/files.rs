@@ -63,7 +63,7 @@ fn columns_are_inferred_once_and_a_bad_line_is_passed_over() {
     eventually("one,1.5,10 two,1.5,10", || {
         server.query("SELECT msg, http.ms, EXTRACT(HOUR FROM ROWTIME) FROM app")
     });
-    eventually("nut,5", || server.query("SELECT * FROM stock"));
+    assert_eq!(server.query("SELECT * FROM stock"), "nut,5");
     assert_eq!(server.metric("weir_rejects_total"), 2.0);
     drop(server);
     folder.shell("", "rm app.jsonl", &[]);
