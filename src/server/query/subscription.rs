@@ -42,7 +42,7 @@ pub struct Subscription {
     period: Option<(Duration, Instant)>,
     /// A stream has late rows in the ordinary way of things, so a reject does not end it.
     reads_streams: bool,
-    last_cost: Duration,
+    usual_cost: Duration,
     /// Why it must end, once its events have been sent.
     end: Option<Refusal>,
     metrics: Arc<Metrics>,
@@ -80,7 +80,7 @@ impl Subscription {
             known: (!sends_snapshot && shape.key != Key::None).then(HashSet::default),
             period: period.map(|period| (period, began + period)),
             reads_streams: shape.feeds.iter().any(|feed| !feed.is_signed),
-            last_cost: began.elapsed(),
+            usual_cost: began.elapsed(),
             end: None,
             metrics,
         };
@@ -144,11 +144,12 @@ impl Subscription {
     /// Does work on so many bytes, off the connections' thread unless it looks quick.
     fn spend(&mut self, bytes: usize, work: impl FnOnce(&mut Self)) {
         let began = Instant::now();
-        match self.last_cost < QUICK && bytes < QUICK_BYTES {
+        match self.usual_cost < QUICK && bytes < QUICK_BYTES {
             true => work(self),
             false => block_in_place(|| work(self)),
         }
-        self.last_cost = began.elapsed().max(self.last_cost / 2);
+        // An average, since quick work that was preempted also looks slow.
+        self.usual_cost = (self.usual_cost * 15 + began.elapsed()) / 16;
     }
 
     fn follow(&mut self, news: &News, is_reading: bool) -> Result<(), Refusal> {
