@@ -90,6 +90,7 @@ impl Dataflow {
         std::mem::forget(guard);
         // A node that is ahead says so at once, as it may be deep in a scan when that matters.
         let config = WorkerConfig::default().progress_mode(ProgressMode::Eager);
+        let config = config.idle_spin(Duration::ZERO);
         let allocator = Allocator::Tcp(builders.remove(0).build());
         self.worker = Some(ManuallyDrop::new(Worker::new(config, allocator, None)));
         Ok(())

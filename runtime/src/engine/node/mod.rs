@@ -164,8 +164,8 @@ fn take_part(
     network: &mut dyn Network,
 ) -> Flow<Summary> {
     let mut settings = settings.clone();
-    let burst_bytes = PIECE_BLOCKS * settings.threads.get() * settings.block_bytes.get();
-    let mut post = Post::new(network, BURSTS_AHEAD * burst_bytes);
+    let window = BURSTS_AHEAD * PIECE_BLOCKS * settings.block_bytes.get();
+    let mut post = Post::new(network, window, settings.threads.get());
     let is_complete = post.adopt(state.as_ref().is_some_and(|it| it.last.is_complete()))?;
     let nothing = is_complete.then(Checkpoint::default);
     state.take_if(|_| is_complete);

@@ -24,7 +24,7 @@ pub const HASTE: usize = 1;
 pub const WATERMARKS: usize = 2;
 
 /// A node that is busy looks at the network this often.
-const BUSY: Duration = Duration::from_micros(500);
+const BUSY: Duration = Duration::from_millis(4);
 /// One that has nothing to do looks up this often, to see whether it has been stopped.
 pub const IDLE: Duration = Duration::from_millis(50);
 
@@ -83,8 +83,9 @@ pub struct Post<'n> {
     network: &'n mut dyn Network,
     pub node: usize,
     pub nodes: usize,
-    /// How many bytes a channel may have outstanding.
+    /// How many bytes a channel may have outstanding, here and on a node of one thread.
     window: usize,
+    least_window: usize,
     /// By number. The first is for notices.
     channels: Vec<Channel>,
     pub calls: VecDeque<Call>,
@@ -118,13 +119,14 @@ pub struct Traffic {
 }
 
 impl<'n> Post<'n> {
-    pub fn new(network: &'n mut dyn Network, window: usize) -> Self {
+    pub fn new(network: &'n mut dyn Network, least_window: usize, threads: usize) -> Self {
         let (node, nodes) = (network.node(), network.nodes());
         let mut post = Self {
             network,
             node,
             nodes,
-            window,
+            window: least_window * threads,
+            least_window,
             channels: Vec::new(),
             calls: VecDeque::new(),
             shares: vec![VecDeque::new(); nodes],
@@ -270,14 +272,16 @@ impl<'n> Post<'n> {
     }
 
     pub fn exchange(&mut self, patience: Duration) -> Flow<()> {
-        for channel in 1..self.channels.len() {
-            for to in 0..self.nodes {
-                let bytes = std::mem::take(&mut self.channels[channel].unanswered[to]);
-                if bytes > 0 {
-                    self.notify(to, &Notice::Taken { channel, bytes })?;
-                }
+        // What all the nodes leave unanswered is too little to hold a sender up.
+        let least = self.least_window / (4 * self.nodes);
+        let mut answers = Vec::new();
+        for (channel, Channel { unanswered, .. }) in self.channels.iter_mut().enumerate() {
+            for (to, bytes) in unanswered.iter_mut().enumerate().filter(|it| *it.1 > least) {
+                let bytes = std::mem::take(bytes);
+                answers.push((to, Notice::Taken { channel, bytes }));
             }
         }
+        (answers.iter()).try_for_each(|(to, answer)| self.notify(*to, answer))?;
         if self.network.exchange(patience)?.is_break() {
             return Err(Halt::Over);
         }
