@@ -16,7 +16,6 @@ pub mod memory;
 mod operator;
 pub mod row;
 pub mod source;
-pub mod state;
 pub mod time;
 pub mod topic;
 pub mod udx;

@@ -4,6 +4,7 @@
 //! encoding, and the CRC-32 of all that in 4 more. Numbers are little-endian. Users keep these, so
 //! a change to any type in one needs a new version, and a migration from the old.
 
+pub mod codec;
 mod folder;
 mod kept_file;
 

@@ -6,8 +6,8 @@ use super::counted::Counted;
 use super::distinct::Distinct;
 use super::sketch::{Cardinality, Histogram};
 use super::sort_key::sorted;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::row::{Batch, Header, Position, Row};
-use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Value, json, order};
 use crate::{Error, Result};
 

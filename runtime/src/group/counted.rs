@@ -7,8 +7,8 @@ use std::cmp::Ordering;
 use weir_ir::{Aggregate, Kinds};
 
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::row::Position;
-use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Cell, Value, order};
 
 const BLOCK: usize = 64;

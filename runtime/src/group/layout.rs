@@ -5,7 +5,7 @@ use weir_ir::{Aggregate, Kinds};
 
 use super::{Collecting, Collector, Held, Sum};
 use crate::Result;
-use crate::state::codec::{Reader, Writer};
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::udx::{Accumulation, Functions};
 use crate::value::Cell;
 

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use super::digest::digest;
 use super::{Shape, Table};
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::kernel::{Effects, Instance};
-use crate::state::codec::{Reader, Writer};
 
 /// A worker's table is emptied once it has this many groups.
 const LOCAL_GROUPS: usize = 1 << 15;

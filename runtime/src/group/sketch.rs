@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::digest::digest;
 use crate::Result;
-use crate::state::codec::{Reader, Writer, narrow, require};
+use crate::checkpoint::codec::{Reader, Writer, narrow, require};
 use crate::value::Value;
 
 /// Counts numbers in buckets whose bounds are within 1/128 of each other: a double's sign, its

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use weir_ir::Kinds;
 
 use crate::Result;
-use crate::state::codec::{Reader, Writer, damaged};
+use crate::checkpoint::codec::{Reader, Writer, damaged};
 use crate::value::{Value, order};
 
 pub struct SortKey<'a> {

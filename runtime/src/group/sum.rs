@@ -3,7 +3,7 @@
 use weir_ir::Kind;
 
 use crate::Result;
-use crate::state::codec::{Reader, Writer};
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::value::Value;
 use crate::value::exact::Exact;
 

@@ -10,10 +10,10 @@ use weir_ir::Kinds;
 
 use super::StateLayout;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::kernel::Arena;
 use crate::memory::{Charge, Meter};
 use crate::row::Position;
-use crate::state::codec::{Reader, Writer};
 use crate::udx::Functions;
 use crate::value::{Cell, Value};
 

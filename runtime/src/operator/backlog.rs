@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use weir_ir::Kinds;
 
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::row::{Batch, Row};
-use crate::state::codec::{Reader, Writer};
 
 pub struct Backlog {
     /// None is empty.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use weir_ir::{ColumnId, Kinds};
 
 use super::Workshop;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::group::Slot;
-use crate::state::codec::{Reader, Writer};
 use crate::udx::Functions;
 use crate::{Error, Result};
 

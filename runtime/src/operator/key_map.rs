@@ -5,9 +5,9 @@ use hashbrown::hash_table::Entry;
 use weir_ir::Kinds;
 
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::group::prefetch;
 use crate::row::{Batch, Header, Row};
-use crate::state::codec::{Reader, Writer, require};
 use crate::value::{Cell, Value};
 
 /// Names a key for as long as it is in its map. The ids of removed keys are used again.

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::promise::Promise;
 use super::{BATCH_BYTES, END, Pulled, Rows};
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::row::{Batch, Header, Position};
-use crate::state::codec::{Reader, Writer};
 use crate::{Error, Result};
 
 pub struct Outbox {

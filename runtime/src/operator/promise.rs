@@ -2,7 +2,7 @@
 
 use super::{END, Pulled};
 use crate::Result;
-use crate::state::codec::{Reader, Writer};
+use crate::checkpoint::codec::{Reader, Writer};
 
 /// Sees that watermarks only rise, and that the last before [`END`] says where the clock stopped.
 pub struct Promise {

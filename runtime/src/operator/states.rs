@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use super::Workshop;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::group::{StateLayout, Table, prefetch};
 use crate::kernel::{Instance, Rejection, Request};
 use crate::row::Row;
-use crate::state::codec::{Reader, Writer};
 use crate::udx::Functions;
 use crate::value::{Cell, Value};
 

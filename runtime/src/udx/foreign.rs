@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use weir_ir::{Kind, Kinds, Role};
 
 use super::{Give, Implementation, Outcome, State, contain};
-use crate::state::codec::{Reader, Writer};
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::value::{Cell, Value};
 
 /// Returns null, or why it failed.

@@ -11,7 +11,7 @@ use super::{
     Accumulation, Conversation, Give, Implementation, Outcome, Registry, contain, failure,
 };
 use crate::Result;
-use crate::state::codec::{Reader, Writer};
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::value::Value;
 
 /// The functions of one run.

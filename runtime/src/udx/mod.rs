@@ -18,8 +18,8 @@ pub use link::Functions;
 pub(crate) use link::Linked;
 use weir_ir::{CastMode, Kind, Type, Udx};
 
+use crate::checkpoint::codec::Writer;
 use crate::function::convert;
-use crate::state::codec::Writer;
 use crate::time::Calendar;
 use crate::value::{Value, json};
 use crate::{Error, Result};

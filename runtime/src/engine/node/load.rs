@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use weir_ir::Kinds;
 
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::engine::commit::Read;
 use crate::engine::scan::Tally;
 use crate::kernel::Rejection;
 use crate::row::{Batch, Position, Row};
-use crate::state::codec::{Reader, Writer};
 use crate::{Reject, RejectedRecord, Result};
 
 /// What a load costs besides its rows.

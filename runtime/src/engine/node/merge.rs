@@ -7,9 +7,9 @@ use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use weir_ir::Kinds;
 
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::memory::{Charge, Meter};
 use crate::row::{Batch, Position, Row};
-use crate::state::codec::{Reader, Writer};
 
 /// About how many bytes of rows it gives at a time.
 const BATCH_BYTES: usize = 256 << 10;

@@ -10,6 +10,7 @@ use weir_ir::GroupWindow;
 use super::grid::Grid;
 use super::series::{Keeping, Series, Slice};
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::group::{Shape, Table};
 use crate::memory::Charge;
 use crate::operator::key_map::{KeyId, KeyMap};
@@ -17,7 +18,6 @@ use crate::operator::outbox::Outbox;
 use crate::operator::states::{StateId, States};
 use crate::operator::{CORRECTION_NANOS, END, Pulled, Workshop};
 use crate::row::{Batch, Header};
-use crate::state::codec::{Reader, Writer};
 use crate::value::{Cell, Value};
 
 /// How often the slices that can no longer be corrected are looked for.

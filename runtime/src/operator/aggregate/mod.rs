@@ -16,11 +16,11 @@ use weir_ir::{GroupWindow, Operation, WindowShape};
 use super::outbox::Outbox;
 use super::{Built, END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::group::{Shape, SharedGroups, Table};
 use crate::kernel::{Environment, Instance, Kernel, Request};
 use crate::operator::form::Form;
 use crate::row::{Batch, Header, Position};
-use crate::state::codec::{Reader, Writer};
 use crate::value::Cell;
 
 const GROUPS_AT_A_TIME: usize = 2048;

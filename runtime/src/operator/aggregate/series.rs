@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::operator::states::{Queue, StateId, States};
 use crate::row::Position;
-use crate::state::codec::{Reader, Writer, require};
 
 pub struct Series {
     /// In order of their ends. Those that have entered the window are here only if they are kept.

@@ -6,13 +6,13 @@ use super::timers::Due;
 use super::transaction::{Netter, Transaction};
 use super::writer::Writer;
 use crate::Result;
+use crate::checkpoint::codec::{self, Reader};
 use crate::memory::Charge;
 use crate::operator::backlog::Backlog;
 use crate::operator::form::Form;
 use crate::operator::promise::Promise;
 use crate::operator::{END, Operator, Pulled, Rows, Workshop};
 use crate::row::Batch;
-use crate::state::codec::{self, Reader};
 
 /// What one call writes is one transaction, at [`Writer::now`].
 pub trait Rule: Send {

@@ -5,10 +5,10 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::checkpoint::codec::{self, Reader};
 use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
-use crate::state::codec::{self, Reader};
 
 pub struct EmitFinal {
     /// An identity is without a row only within a transaction, so an update keeps its place.

@@ -7,11 +7,11 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::checkpoint::codec::{self, Reader};
 use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::row::Row;
-use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct Hold {

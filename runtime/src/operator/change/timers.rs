@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::list::{Links, List, entry};
 use crate::Result;
-use crate::state::codec::{Reader, Writer, require};
+use crate::checkpoint::codec::{Reader, Writer, require};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Due {

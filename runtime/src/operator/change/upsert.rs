@@ -6,10 +6,10 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::checkpoint::codec::{self, Reader};
 use crate::operator::form::Form;
 use crate::operator::key_map::KeyMap;
 use crate::operator::row_store::{RowId, RowStore};
-use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct Upsert {

@@ -1,9 +1,9 @@
 //! Writes transactions: gives each its position, and each of its rows the time of the change.
 
 use crate::Result;
+use crate::checkpoint::codec::{self, Reader};
 use crate::operator::BATCH_BYTES;
 use crate::row::{Batch, Header, Row};
-use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub const ADDED: i32 = 1;

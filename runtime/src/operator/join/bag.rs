@@ -9,10 +9,10 @@ use weir_ir::Kinds;
 
 use super::pair::content;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, damaged};
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::row::Row;
-use crate::state::codec::{Reader, Writer, damaged};
 
 pub struct Bag {
     /// Each distinct row once.

@@ -12,11 +12,11 @@ use weir_ir::Kinds;
 
 use super::pair::Keys;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::group::prefetch;
 use crate::operator::BATCH_BYTES;
 use crate::operator::backlog::stored;
 use crate::row::{Batch, Header, Row};
-use crate::state::codec::{Reader, Writer};
 use crate::value::Value;
 
 /// How many bytes of rows came before a row on its port. It orders rows as they arrived.

@@ -3,8 +3,8 @@
 use weir_ir::Kinds;
 
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::row::{Batch, Row};
-use crate::state::codec::{Reader, Writer};
 
 /// Counts the rows of a partition, from 0.
 pub type RowNumber = u64;

@@ -22,10 +22,10 @@ use super::key_map::{KeyId, KeyMap};
 use super::promise::Promise;
 use super::{END, Operator, Pulled, Rows, Workshop};
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::memory::Charge;
 use crate::operator::form::Form;
 use crate::row::Batch;
-use crate::state::codec::{Reader, Writer, require};
 use search::{Search, Searcher};
 
 /// How many searches of finished partitions are kept for their memory, and how large each may be.

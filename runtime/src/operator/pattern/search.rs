@@ -15,10 +15,10 @@ use super::automaton::{Automaton, Edge, Label, Wait};
 use super::history::{History, RowNumber};
 use super::judge::{Judge, Offer};
 use super::measures::{Match, Measures};
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::kernel::Rejection;
 use crate::operator::states::StateId;
 use crate::operator::{END, Workshop};
-use crate::state::codec::{Reader, Writer, require};
 use crate::{Error, Result};
 
 /// Only conditions that read aggregates or earlier rows can keep so many attempts apart.

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use super::timeline::Timeline;
 use crate::Result;
+use crate::checkpoint::codec::require;
 use crate::memory::Charge;
 use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::outbox::Outbox;
 use crate::operator::{END, Operator, Pulled, Workshop};
 use crate::row::{Batch, Row};
-use crate::state::codec::require;
 use crate::value::Value;
 
 pub struct Batches {

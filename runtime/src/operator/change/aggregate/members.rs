@@ -7,11 +7,11 @@ use weir_ir::Kinds;
 
 use super::tree::{Slot, Tree};
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::operator::change::row_index::{RowIndex, are_same};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::operator::states::{Queue, StateId, States};
 use crate::row::{Header, Position, Row};
-use crate::state::codec::{Reader, Writer, require};
 
 pub enum Members {
     /// While they have left oldest first, as from a window: constant time for each change.

@@ -10,12 +10,12 @@ use super::transaction::Transaction;
 use super::writer::Writer;
 use super::{Feed, Rule};
 use crate::Result;
+use crate::checkpoint::codec::{self, Reader};
 use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::operator::states::{StateId, States};
 use crate::row::{Batch, Header, Row};
-use crate::state::codec::{self, Reader};
 
 pub struct Aggregate {
     keys: usize,

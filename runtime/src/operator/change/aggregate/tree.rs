@@ -1,9 +1,9 @@
 //! A tree of partial states over a group's rows, so that any row can leave in logarithmic time.
 
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::operator::states::{StateId, States};
-use crate::state::codec::{Reader, Writer, require};
 
 /// How many rows, or states, each state covers.
 const FAN_OUT: usize = 4;

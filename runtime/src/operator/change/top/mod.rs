@@ -15,12 +15,12 @@ use super::transaction::Transaction;
 use super::writer::{ADDED, REMOVED, Writer};
 use super::{Feed, Rule};
 use crate::Result;
+use crate::checkpoint::codec::{self, Reader};
 use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
 use crate::operator::row_store::{RowId, RowStore};
 use crate::operator::sort::{CellOrder, cell_orders, compare_keys};
 use crate::row::Row;
-use crate::state::codec::{self, Reader};
 use crate::value::Value;
 
 pub struct Top {

@@ -10,8 +10,8 @@ use super::decay::DecayingMean;
 use super::frame::Place;
 use super::row_queue::RowQueue;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::row::{Header, Row};
-use crate::state::codec::{Reader, Writer};
 use crate::value::Value;
 
 /// An [`Analytic`], with its columns found.

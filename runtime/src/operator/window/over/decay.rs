@@ -1,7 +1,7 @@
 //! `EXP_AVG`: a mean in which older values count for less, kept in two stacks as values leave.
 
 use crate::Result;
-use crate::state::codec::{Reader, Writer};
+use crate::checkpoint::codec::{Reader, Writer};
 
 pub struct DecayingMean {
     half_life: f64,

@@ -5,8 +5,8 @@ use weir_ir::{Analytic, Bound, Over, Span};
 
 use super::cell_of;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer};
 use crate::row::Row;
-use crate::state::codec::{Reader, Writer};
 use crate::value::Cell;
 
 pub struct Frame {

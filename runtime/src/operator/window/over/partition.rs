@@ -8,9 +8,9 @@ use super::analytic::{Function, Memory};
 use super::frame::{Frame, Place};
 use super::row_queue::RowQueue;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::operator::states::{Queue, StateId, States};
 use crate::row::{Batch, Row};
-use crate::state::codec::{Reader, Writer, require};
 
 pub struct Partition {
     pub last: Place,

@@ -9,6 +9,7 @@ use super::cell_of;
 use super::frame::{Frame, Measure};
 use super::partition::Partition;
 use crate::Result;
+use crate::checkpoint::codec::{Reader, Writer, require};
 use crate::memory::Charge;
 use crate::operator::form::Form;
 use crate::operator::key_map::{KeyId, KeyMap};
@@ -16,7 +17,6 @@ use crate::operator::outbox::Outbox;
 use crate::operator::states::{StateId, States};
 use crate::operator::{END, Operator, Pulled, Workshop};
 use crate::row::{Batch, Row};
-use crate::state::codec::{Reader, Writer, require};
 use crate::value::order;
 
 pub struct Waiting {

@@ -1,3 +1,0 @@
-//! State that outlasts a run.
-
-pub mod codec;
