@@ -25,6 +25,12 @@ fn main() {
     if variable("CARGO_CFG_TARGET_OS") == "linux" {
         println!("cargo::rustc-link-arg-bin=weir-run=-Wl,--strip-all");
     }
+    // GNU ld drops the exception tables of the code that it drops, which lld keeps: 0.8 MB of
+    // them. At a fixed address there are no relocations to hold, or to apply at each start.
+    if variable("TARGET").ends_with("linux-gnu") {
+        println!("cargo::rustc-link-arg-bin=weir-run=-fuse-ld=bfd");
+        println!("cargo::rustc-link-arg-bin=weir-run=-no-pie");
+    }
 }
 
 fn hash_tree(path: &Path, hasher: &mut DefaultHasher) {

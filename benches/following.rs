@@ -20,8 +20,8 @@ const CHECKPOINTED: [(&str, &str); 3] = [
     ("filter", "SELECT n FROM s WHERE k = 7"),
     ("100,000 groups", "SELECT k, SUM(n) FROM s GROUP BY k"),
     (
-        "sliding frames",
-        "SELECT STREAM n FROM (SELECT STREAM n, SUM(n) OVER (PARTITION BY k ROWS 9 PRECEDING) AS t FROM s) \
+        "1,000 sliding frames",
+        "SELECT STREAM n FROM (SELECT STREAM n, SUM(n) OVER (PARTITION BY k % 1000 ROWS 9 PRECEDING) AS t FROM s) \
          WHERE t % 1000 = 7",
     ),
 ];

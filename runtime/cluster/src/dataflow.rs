@@ -52,7 +52,21 @@ type Envelopes = CapacityContainerBuilder<Vec<Envelope>>;
 struct Channel {
     input: UnorderedHandle<Time, Envelopes>,
     capability: ActivateCapability<Time>,
+    /// Sent together, since each message costs the other threads a wake-up.
+    unsent: Vec<Envelope>,
     arrivals: Rc<RefCell<Arrivals>>,
+}
+
+impl Channel {
+    fn flush(&mut self) {
+        if !self.unsent.is_empty() {
+            let (mut input, mut envelopes) =
+                (self.input.activate(), std::mem::take(&mut self.unsent));
+            input
+                .session(&self.capability)
+                .give_container(&mut envelopes);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -154,30 +168,26 @@ impl Network for Dataflow {
         let new = Channel {
             input,
             capability,
+            unsent: Vec::new(),
             arrivals,
         };
         // Timely retires a dataflow once every node has dropped its capability.
         match self.channels.get_mut(channel) {
-            Some(old) => *old = new,
+            Some(old) => std::mem::replace(old, new).flush(),
             None => self.channels.push(new),
         }
     }
 
     fn send(&mut self, channel: usize, to: usize, bytes: Vec<u8>) {
         let (from, to) = (self.roster.own as u32, to as u32);
-        let channel = &mut self.channels[channel];
-        let mut input = channel.input.activate();
-        (input.session(&channel.capability)).give_container(&mut vec![Envelope {
-            from,
-            to,
-            bytes,
-        }]);
+        (self.channels[channel].unsent).push(Envelope { from, to, bytes });
     }
 
     fn advance(&mut self, channel: usize, stamp: &Stamp) {
-        let capability = &mut self.channels[channel].capability;
-        if capability.time().0 != *stamp {
-            capability.downgrade(&Time(stamp.clone()));
+        let channel = &mut self.channels[channel];
+        if channel.capability.time().0 != *stamp {
+            channel.flush();
+            channel.capability.downgrade(&Time(stamp.clone()));
         }
     }
 
@@ -191,6 +201,7 @@ impl Network for Dataflow {
     }
 
     fn exchange(&mut self, patience: Duration) -> Result<ControlFlow<()>> {
+        self.channels.iter_mut().for_each(Channel::flush);
         self.worker().step_or_park(Some(patience));
         (0..STEPS).for_each(|_| _ = self.worker().step());
         match self.board.verdict() {

@@ -53,7 +53,7 @@ use scatter::{Lane, Scatter};
 use sharing::{Means, PIECE_BLOCKS, Sharing};
 
 /// A channel may have what so many bursts have read outstanding.
-const BURSTS_AHEAD: usize = 4;
+const BURSTS_AHEAD: usize = 3;
 
 /// Messages of different partitions have no order, so each node numbers its own.
 const POSITIONS_OF_A_NODE: u64 = 1 << 50;

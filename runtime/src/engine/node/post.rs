@@ -24,7 +24,7 @@ pub const HASTE: usize = 1;
 pub const WATERMARKS: usize = 2;
 
 /// A node that is busy looks at the network this often.
-const BUSY: Duration = Duration::from_millis(4);
+const BUSY: Duration = Duration::from_millis(10);
 /// One that has nothing to do looks up this often, to see whether it has been stopped.
 pub const IDLE: Duration = Duration::from_millis(50);
 

@@ -22,7 +22,7 @@ use crate::topic::Share;
 use crate::{Error, Result};
 
 /// A piece has so many blocks.
-pub const PIECE_BLOCKS: usize = 16;
+pub const PIECE_BLOCKS: usize = 32;
 
 /// How a source has been shared out.
 #[derive(Default)]
