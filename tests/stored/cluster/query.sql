@@ -1,0 +1,1 @@
+SELECT k, SUM(n) AS total FROM 'a.csv' GROUP BY k
