@@ -3,6 +3,7 @@
 use memchr::memchr;
 
 use super::bookmark::Place;
+use super::portion::Rank;
 use super::{Block, Ending, Slot};
 use crate::row::{PADDING, Position};
 
@@ -39,6 +40,12 @@ impl Framer {
         first
     }
 
+    /// Inlined, this would test the fields of an absent rank, which valgrind reports.
+    #[inline(never)]
+    fn move_to(&mut self, rank: &Rank) {
+        self.positions = rank.base.unwrap_or(self.positions);
+    }
+
     /// `spill` takes the records instead of the slot when one of them is too long for that.
     pub fn frame<'a>(
         &mut self,
@@ -46,7 +53,9 @@ impl Framer {
         slot: &'a mut Slot<'_>,
         spill: &'a mut Vec<u8>,
     ) -> Framed<'a> {
-        self.positions = (block.rank.and_then(|rank| rank.base)).unwrap_or(self.positions);
+        if let Some(rank) = &block.rank {
+            self.move_to(rank);
+        }
         let mut place = block.bookmark.place();
         let (padded, overlong) = match &block.parcel {
             Some(parcel) => (parcel.padded(), None),
