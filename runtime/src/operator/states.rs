@@ -161,11 +161,12 @@ impl States {
         unsafe { self.finish.finish(state, &mut self.cells) }
     }
 
-    /// The same, written to `cells`, of which there is one for each. A span's text is appended to `text`, and it gives its offset.
+    /// The same, appended to `cells`. A span's text is appended to `text`, and it gives its offset.
     #[inline]
-    pub fn finish_into(&mut self, id: StateId, cells: &mut [Cell], text: &mut String) {
-        let state = &self.words[span(&self.layout, id)];
-        let cells = &mut cells[..self.cells.len()];
+    pub fn finish_into(&mut self, id: StateId, cells: &mut Vec<Cell>, text: &mut String) {
+        let first = cells.len();
+        cells.resize(first + self.cells.len(), Cell::default());
+        let (state, cells) = (&self.words[span(&self.layout, id)], &mut cells[first..]);
         // SAFETY: as in `finish`.
         drop(unsafe { self.finish.finish(state, cells) });
         for cell in cells.iter_mut().filter(|cell| cell.is_span()) {
@@ -357,25 +358,10 @@ impl<T> Queue<T> {
         let (tag, state) = self.items.pop_front()?;
         self.turned -= 1;
         states.free(state);
-        if let Some(&(_, next)) = self.items.get(Self::AHEAD) {
+        if let Some(&(_, next)) = self.items.get(1) {
             states.prefetch(next);
         }
         Some(tag)
-    }
-
-    /// Starts to fetch what the next so many pushes and pops will need, and popping does not fetch.
-    #[inline]
-    pub fn prefetch(&self, count: usize, states: &States) {
-        states.prefetch(self.back);
-        self.items.back().into_iter().for_each(prefetch);
-        let oldest = self.items.iter().take(1 + count.min(Self::AHEAD));
-        oldest.for_each(|item| states.prefetch(item.1));
-    }
-
-    /// Starts to fetch what [`Self::prefetch`] reads.
-    #[inline]
-    pub fn prefetch_items(&self) {
-        self.items.iter().step_by(4).take(3).for_each(prefetch);
     }
 
     fn turn(&mut self, states: &mut States) {

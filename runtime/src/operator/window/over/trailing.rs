@@ -1,8 +1,4 @@
 //! Frames that end at the current row. They keep no rows, only states.
-//!
-//! A batch is answered a partition at a time, so that each frame is brought into the cache once.
-
-use std::ops::Range;
 
 use weir_ir::Over;
 
@@ -10,17 +6,18 @@ use super::frame::{Frame, Place};
 use crate::Result;
 use crate::memory::Charge;
 use crate::operator::form::Form;
-use crate::operator::key_map::{KeyId, KeyMap};
+use crate::operator::key_map::KeyMap;
 use crate::operator::outbox::Outbox;
 use crate::operator::states::{Queue, StateId, States};
 use crate::operator::{Operator, Pulled, Rows, Workshop};
-use crate::row::Batch;
+use crate::row::{Batch, Row};
 use crate::value::{Cell, Value};
 
 pub struct Trailing {
     frame: Frame,
     passed: Vec<usize>,
-    /// How many aggregates and `ROW_NUMBER`s are added.
+    /// How many columns the port has, and how many aggregates and `ROW_NUMBER`s are added.
+    columns: usize,
     aggregates: usize,
     numbers: usize,
     partitions: KeyMap<Partition>,
@@ -37,14 +34,10 @@ struct Partition {
     last: Place,
     /// Tagged by the measure of the frame's start.
     frame: Queue<i64>,
-    /// While a batch is being grouped: how many of its rows are this one's, and then where they go.
-    share: usize,
 }
 
-/// A row of a batch: its offset, and its number.
-type Member = (usize, usize);
-
 /// What is to be added to the rows of a batch.
+#[derive(Default)]
 struct Results {
     cells: Vec<Cell>,
     /// Spans give their offsets in this.
@@ -56,6 +49,7 @@ impl Trailing {
         Self {
             frame,
             passed: super::passed_cells(workshop),
+            columns: workshop.spec.ports[0].columns.len(),
             aggregates: over.aggregates.len(),
             numbers: over.analytics.len(),
             partitions: KeyMap::new(over.partition.len()),
@@ -68,66 +62,32 @@ impl Trailing {
         }
     }
 
-    /// The rows in order of partition, and each partition with the range of them that is its own.
-    fn group(&mut self, rows: &Batch) -> (Vec<Member>, Vec<(KeyId, Range<usize>)>) {
-        let (mut owners, mut groups, mut offset) = (Vec::new(), Vec::new(), 0);
-        for row in rows.rows() {
-            let id = self.partitions.find_or_insert(row, || Partition {
-                last: Place::BEFORE,
-                frame: Queue::new(&mut self.states),
-                share: 0,
-            });
-            let share = &mut self.partitions[id].share;
-            if *share == 0 {
-                groups.push((id, 0..0));
+    #[inline]
+    fn answer(&mut self, row: Row<'_>, results: &mut Results) {
+        let states = &mut self.states;
+        let id = self.partitions.find_or_insert(row, || Partition {
+            last: Place::BEFORE,
+            frame: Queue::new(states),
+        });
+        let Partition { last, frame } = &mut self.partitions[id];
+        *last = self.frame.place(row, *last, false);
+        if let Some(start) = self.frame.start {
+            let reach = start.reach(*last);
+            while frame.front().is_some_and(|&oldest| oldest < reach) {
+                frame.pop(states);
+                self.framed -= 1;
             }
-            *share += 1;
-            owners.push((id, offset));
-            offset += row.header().size as usize;
+            frame.push_row(states, start.of(*last), row);
+            self.framed += 1;
+        } else {
+            states.update(frame.lasting(), row);
         }
-        let mut end = 0;
-        for (id, range) in &mut groups {
-            let start = end;
-            end += std::mem::replace(&mut self.partitions[*id].share, start);
-            *range = start..end;
+        let total = frame.total(states, self.scratch);
+        states.finish_into(total, &mut results.cells, &mut results.text);
+        for _ in 0..self.numbers {
+            let number = Value::Integer(last.index + 1);
+            results.cells.push(Cell::encode(number, |_| 0));
         }
-        let mut members = vec![(0, 0); end];
-        for (number, (id, offset)) in owners.into_iter().enumerate() {
-            let share = &mut self.partitions[id].share;
-            members[*share] = (offset, number);
-            *share += 1;
-        }
-        (members, groups)
-    }
-
-    /// Answers some rows of one partition.
-    fn answer(&mut self, id: KeyId, rows: &Batch, members: &[Member], results: &mut Results) {
-        let (states, added) = (&mut self.states, self.aggregates + self.numbers);
-        let Partition { last, frame, share } = &mut self.partitions[id];
-        *share = 0;
-        self.framed -= frame.len();
-        for &(offset, number) in members {
-            let row = rows.row_at(offset);
-            *last = self.frame.place(row, *last, false);
-            if let Some(start) = self.frame.start {
-                let reach = start.reach(*last);
-                while frame.front().is_some_and(|&oldest| oldest < reach) {
-                    frame.pop(states);
-                }
-                frame.push_row(states, start.of(*last), row);
-            } else {
-                states.update(frame.lasting(), row);
-            }
-            let (total, cells) = (
-                frame.total(states, self.scratch),
-                &mut results.cells[number * added..][..added],
-            );
-            states.finish_into(total, cells, &mut results.text);
-            for cell in &mut cells[self.aggregates..] {
-                *cell = Cell::encode(Value::Integer(last.index + 1), |_| 0);
-            }
-        }
-        self.framed += frame.len();
     }
 
     fn account(&mut self) {
@@ -160,20 +120,11 @@ impl Results {
 impl Operator for Trailing {
     fn push(&mut self, _: usize, mut rows: Batch) -> Result<()> {
         rows.pad();
-        let (added, (members, groups)) = (self.aggregates + self.numbers, self.group(&rows));
-        let mut results = Results {
-            cells: vec![Cell::default(); members.len() * added],
-            text: String::new(),
-        };
-        for (at, (id, own)) in groups.iter().enumerate() {
-            if let Some((later, _)) = groups.get(at + 2) {
-                self.partitions[*later].frame.prefetch_items();
-            }
-            if let Some((next, theirs)) = groups.get(at + 1) {
-                (self.partitions[*next].frame).prefetch(theirs.len(), &self.states);
-            }
-            self.answer(*id, &rows, &members[own.clone()], &mut results);
-        }
+        let (columns, added) = (self.columns, self.aggregates + self.numbers);
+        let mut results = Results::default();
+        let most_rows = rows.size() / (columns * Cell::SIZE);
+        results.cells.reserve(most_rows * added);
+        rows.rows().for_each(|row| self.answer(row, &mut results));
         let bytes = rows.size() + results.bytes();
         let passed = self.passed.clone();
         let build = move || Ok(results.add_to(&rows, &passed, added));
@@ -220,11 +171,7 @@ impl Operator for Trailing {
             self.partitions.load_entry(&cells, from, |from| {
                 let (last, frame) = (Place::load(from)?, Queue::load(&mut self.states, from)?);
                 self.framed += frame.len();
-                Ok(Partition {
-                    last,
-                    frame,
-                    share: 0,
-                })
+                Ok(Partition { last, frame })
             })?;
         }
         self.account();
