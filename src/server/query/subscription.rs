@@ -42,6 +42,8 @@ pub struct Subscription {
     period: Option<(Duration, Instant)>,
     /// A stream has late rows in the ordinary way of things, so a reject does not end it.
     reads_streams: bool,
+    /// How many rows were left out that the client has not heard of, and why the first was.
+    untold: Option<(usize, String)>,
     usual_cost: Duration,
     /// Why it must end, once its events have been sent.
     end: Option<Refusal>,
@@ -80,6 +82,7 @@ impl Subscription {
             known: (!sends_snapshot && shape.key != Key::None).then(HashSet::default),
             period: period.map(|period| (period, began + period)),
             reads_streams: shape.feeds.iter().any(|feed| !feed.is_signed),
+            untold: None,
             usual_cost: began.elapsed(),
             end: None,
             metrics,
@@ -134,7 +137,7 @@ impl Subscription {
     }
 
     fn has_events(&self) -> bool {
-        self.events.len() > 0 || self.is_due() && self.watch.has_changes()
+        self.events.len() > 0 || self.untold.is_some() || self.is_due() && self.watch.has_changes()
     }
 
     fn is_due(&self) -> bool {
@@ -175,17 +178,16 @@ impl Subscription {
         }
         if let Some((rows, reason)) = self.watch.take_rejects() {
             self.metrics.rejects.add(rows);
-            if is_reading {
-                self.events.warning(&format!(
-                    "{} left out: {reason}",
-                    message::count(rows as u64, "row")
-                ));
-            }
+            self.untold.get_or_insert((0, reason)).0 += rows;
         }
         Ok(())
     }
 
     fn render_if_due(&mut self) {
+        if let Some((rows, reason)) = self.untold.take() {
+            let count = message::count(rows as u64, "row");
+            self.events.warning(&format!("{count} left out: {reason}"));
+        }
         if self.is_due() {
             self.period = self
                 .period
