@@ -102,7 +102,7 @@ impl Keeping {
     /// Stores that every output has had its last row, so that no later run gives one.
     pub fn conclude(&self) -> Result<()> {
         let mut snapshot = self.label(Checkpoint::default(), Vec::new(), Instant::now())?;
-        (snapshot.checkpoint.marks).insert(COMPLETE.into(), Default::default());
+        snapshot.mark(COMPLETE, Vec::new());
         self.store(snapshot)
     }
 

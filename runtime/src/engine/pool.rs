@@ -52,7 +52,7 @@ pub unsafe fn run(
     let blocks = size.map_or(usize::MAX, |size| size as usize / settings.block_bytes + 1);
     let threads = settings.threads.get().min(blocks);
     let last = state.as_ref().map(|state| &state.last);
-    let seeds = last.and_then(|last| Some(last.run.as_ref()?.seeds));
+    let seeds = last.and_then(Checkpoint::seeds);
     let code = Code::new(
         program,
         compiler,

@@ -87,13 +87,12 @@ impl<'a> Session<'a> {
         last: &Checkpoint,
     ) -> Result<Self> {
         consumers.check(program, origins.len())?;
-        let seeds = last.run.as_ref().map(|run| run.seeds);
         let code = Code::new(
             program,
             compiler,
             settings,
             consumers.stopper.clone(),
-            seeds,
+            last.seeds(),
         )?;
         let (mut readers, mut doors) = (Vec::new(), Vec::new());
         for (index, (source, origin)) in std::iter::zip(&program.sources, origins).enumerate() {
